@@ -1,0 +1,1 @@
+"""Music in, music out. Nothing here imports `train`, `webapp` or Gradio."""

@@ -1,0 +1,1 @@
+"""Requests, and the sampler that answers them."""

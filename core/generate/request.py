@@ -1,0 +1,119 @@
+"""What a composer can ask for. Every interface builds these, and they check themselves."""
+
+import re
+import secrets
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from numbers import Integral, Real
+
+from core.errors import InputError
+from core.limits import MAX_QPM, MAX_TAKE_BARS, MAX_TAKE_QUARTERS, MAX_TAKES, MIN_QPM
+from core.music.keys import Key
+from core.music.metre import COMMON_TIME, QUARTER, Metre
+from core.music.piece import EARLY, Piece, counted
+from core.music.theme import Theme
+from core.styles import STYLES
+
+DEFAULT_BARS = 16
+DEFAULT_CLOSENESS = 0.6
+DEFAULT_TAKES = 4
+MAX_SEED = 2**53 - 1
+"""The largest whole number that a browser holds exactly."""
+
+
+def fresh_seed() -> int:
+    return secrets.randbelow(1_000_000)
+
+
+def _check_range(name: str, value: object, low: float, high: float, whole: bool = False) -> None:
+    if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
+        kind = "a whole number" if whole else "a number"
+        raise InputError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}")
+
+
+def check_choice(kind: str, name: str, choices: tuple[str, ...]) -> None:
+    if name not in choices:
+        near = get_close_matches(str(name), choices, 1)
+        hint = f"did you mean {near[0]}?" if near else f"choose from {', '.join(choices)}"
+        raise InputError(f"there is no {kind} called {name!r}; {hint}")
+
+
+def parse_bar_range(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,6})\s*(?:[-\u2013]\s*(\d{1,6})\s*)?", text)
+    if not match:
+        raise InputError(f"{text!r} is not a range of bars: write it like 5-8")
+    return int(match[1]), int(match[2] or match[1])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    style: str | None = None
+    qpm: float | None = None
+    takes: int = DEFAULT_TAKES
+    seed: int = field(default_factory=fresh_seed)
+
+    def __post_init__(self) -> None:
+        if self.style is not None:
+            check_choice("style", self.style, STYLES)
+        if self.qpm is not None:
+            _check_range("the tempo", self.qpm, MIN_QPM, MAX_QPM)
+        _check_range("the number of takes", self.takes, 1, MAX_TAKES, whole=True)
+        _check_range("the seed", self.seed, 0, MAX_SEED, whole=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compose(Request):
+    style: str
+    bars: int = DEFAULT_BARS
+    key: Key | None = None
+    metre: Metre = COMMON_TIME
+
+    def __post_init__(self) -> None:
+        check_choice("style", self.style, STYLES)
+        super().__post_init__()
+        most = min(MAX_TAKE_BARS, MAX_TAKE_QUARTERS * QUARTER // self.metre.ticks)
+        _check_range("the number of bars", self.bars, 1, most, whole=True)
+
+    @property
+    def stem(self) -> str:
+        return self.style
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vary(Request):
+    theme: Theme
+    closeness: float = DEFAULT_CLOSENESS
+    bars: tuple[int, int] | None = None
+    """The first and last bar to use, counted from 1."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_range("closeness", self.closeness, 0, 1)
+        name, total = self.theme.name, self.theme.piece.bars
+        first, last = self.bars or (1, total)
+        if not 1 <= first <= last <= total:
+            raise InputError(
+                f"{name}: it has {counted(total, 'bar')}, so bars {first}-{last} cannot be used"
+            )
+        passage = self.passage
+        if not len(passage.notes):
+            raise InputError(f"{name}: bars {first}-{last} have no notes")
+        if last - first >= MAX_TAKE_BARS or passage.end > (MAX_TAKE_QUARTERS + 32) * QUARTER:
+            raise InputError(
+                f"{name}: it is too long to vary at once: a take has at most {MAX_TAKE_BARS} bars, "
+                "so choose some of its bars, such as 1-64"
+            )
+
+    @property
+    def stem(self) -> str:
+        return self.theme.stem
+
+    @property
+    def passage(self) -> Piece:
+        """The bars to vary. From bar 1, they keep the pickup and their place in the file."""
+        piece = self.theme.piece
+        if self.bars is None:
+            return piece
+        first, last = self.bars
+        start = piece.first_bar + first - 1 if first > 1 else 0
+        return piece.excerpt(start, piece.first_bar + last, early=EARLY // 2)

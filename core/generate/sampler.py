@@ -1,0 +1,135 @@
+"""The sampling loop. Takes are written side by side, a span of bars at a time.
+
+Each span starts from a fresh cache that holds the bars just before it. The model therefore never
+sees more than it saw in training, and time and memory grow in step with a take's length.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.generate.writer import Writer
+from core.models.blocks import Cache
+from core.models.brief import Cues
+from core.models.studio import Studio, preceding
+from core.models.words import MAX_GAP, REST, STEP, STEPS_PER_QUARTER
+from core.music.metre import Floats, Ints
+
+SPAN = 32 * STEPS_PER_QUARTER
+"""Steps written from one cache, and steps of context before them. The first span is two long."""
+MAX_CONTEXT_WORDS = 256
+PLAUSIBLE = 5.0
+"""Guidance cannot raise a class that lies this many nats below the likeliest."""
+
+OnProgress = Callable[[float], None]
+
+
+@torch.inference_mode()
+def sample(
+    model: Studio, writers: Sequence[Writer], guidance: float, on_progress: OnProgress
+) -> None:
+    """Write every take to its end. They must share their bars.
+
+    With `guidance` above 1, each is also run without its style, and pushed away from that.
+    """
+    barlines = writers[0].plan.brief.grid.barlines // STEP
+    start, end = writers[0].now, writers[0].end
+    stop = start + SPAN
+    while stop < end or any(writer.now < end for writer in writers):
+        context = barlines[barlines.searchsorted(max(stop - SPAN, start), "right") - 1]
+        stop = min(stop + SPAN, end)
+        if unfinished := [writer for writer in writers if writer.now < stop]:
+            _Span(model, unfinished, guidance, int(context), stop).write()
+        on_progress((stop - start) / (end - start))
+
+
+class _Span:
+    """A batch of B rows: one for each writer and, under guidance, one more without its style."""
+
+    def __init__(
+        self, model: Studio, writers: list[Writer], guidance: float, start: int, stop: int
+    ) -> None:
+        self.model, self.writers, self.guidance = model, writers, guidance
+        self.start, self.stop = start, stop
+        self.copies = 1 if guidance == 1 else 2
+        self.device = model.pitches.device
+        tables = [writer.plan.brief.cues(np.arange(start, stop)) for writer in writers]
+        self.table = Cues(*(self._rows(np.stack(column)) for column in zip(*tables, strict=True)))
+        self.table.features[len(writers) :, :, 0] = 0
+        self.row_numbers = torch.arange(len(self.table.features), device=self.device)[:, None]
+
+    def write(self) -> None:
+        model, writers = self.model, self.writers
+        cache, previous, then = self._read_context()
+        while active := [i for i, writer in enumerate(writers) if writer.now < self.stop]:
+            cues = self._cues_at(np.array([[min(writer.now, self.stop - 1)] for writer in writers]))
+            words = np.zeros((3, len(writers), 1), np.int64)
+            pitches, gaps, lengths = words[..., 0]
+
+            state = model(previous, then, cues, cache)
+            logits = self._guided(model.pitch_logits(state, previous, cues))
+            pitches[active] = [writers[i].choose_pitch(logits[i]) for i in active]
+            state = model.after_pitch(state, self._rows(words[0]), previous, cues)
+            logits = self._guided(model.gap_logits(state, cues))
+            gaps[active] = [writers[i].choose_gap(logits[i], pitches[i]) for i in active]
+            state = model.after_gap(state, self._rows(words[1]))
+            logits = self._guided(model.length_head(state))
+            lengths[active] = [writers[i].choose_length(logits[i], pitches[i]) for i in active]
+
+            previous, then = self._rows(words.transpose(1, 2, 0)), cues.clock
+            touches = model.velocity(state, previous[..., 2])[:, 0].tolist()
+            for i in active:
+                writers[i].write((int(pitches[i]), int(gaps[i]), int(lengths[i])), touches[i])
+
+    def _read_context(self) -> tuple[Cache, Tensor, Tensor]:
+        """A cache of what each take has so far, the last words, and their clock."""
+        contexts = [self._context(writer) for writer in self.writers]
+        width = max(len(context) for context in contexts)
+        padding = np.array([width - len(context) for context in contexts])
+        cache = Cache(self._rows(padding))
+        # Padding is a rest at the first onset, which is just what comes before a first word.
+        rows = np.zeros((len(contexts), max(width, 1), 4), np.int64)
+        for row, context in zip(rows, contexts, strict=True):
+            row[:, 3] = context[0, 3] if len(context) else self.start
+            row[len(row) - len(context) :] = context if len(context) else row[:0]
+        words, cues = self._rows(rows[..., :3]), self._cues_at(rows[..., 3])
+        if width:
+            self.model(*preceding(words, cues.clock), cues, cache)
+        return cache, words[:, -1:], cues.clock[:, -1:]
+
+    def _context(self, writer: Writer) -> Ints:
+        """Rows of (pitch, gap, length, onset) that read as a passage of their own."""
+        if not writer.words:
+            return np.empty((0, 4), np.int64)
+        crowded = writer.onsets[-MAX_CONTEXT_WORDS:][0]
+        first = bisect_left(writer.onsets, max(self.start, crowded))
+        rows = [
+            (*word, at)
+            for word, at in zip(writer.words[first:], writer.onsets[first:], strict=True)
+        ]
+        if not rows or rows[0][0] != REST:
+            onset = rows[0][3] if rows else writer.now
+            gap = min(onset - self.start, MAX_GAP) if crowded <= self.start else 0
+            rows.insert(0, (REST, gap, 0, onset - gap))
+        return np.array(rows)
+
+    def _rows(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.concatenate([array] * self.copies)).to(self.device)
+
+    def _cues_at(self, steps: Ints) -> Cues[Tensor]:
+        """Cues for [writers, T] steps."""
+        index = self.row_numbers, self._rows(steps - self.start)
+        return Cues(*(column[index] for column in self.table))
+
+    def _guided(self, logits: Tensor) -> Floats:
+        """[B, 1, classes] to [writers, classes]."""
+        scores = logits[:, 0].log_softmax(-1).cpu().numpy().astype(float)
+        if self.copies == 1:
+            return scores
+        styled, plain = scores[: len(self.writers)], scores[len(self.writers) :]
+        push = (self.guidance - 1) * (styled - plain)
+        unlikely = styled < styled.max(1, keepdims=True) - PLAUSIBLE
+        return styled + np.where(unlikely, push.clip(max=0), push)

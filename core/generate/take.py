@@ -1,0 +1,105 @@
+"""One answer to a request, and the files that it becomes."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import count
+from os import PathLike, cpu_count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.errors import InputError
+from core.generate.request import Compose, Vary, check_choice
+from core.music.piece import Piece
+from core.music.write import to_midi
+from core.render.audio import AUDIO_FORMATS, encode_audio
+from core.render.roll import draw_roll
+
+if TYPE_CHECKING:
+    from pretty_midi import PrettyMIDI
+
+MAX_STEM_BYTES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    piece: Piece
+    request: Compose | Vary
+    number: int
+    """Its place among the request's takes, from 1."""
+
+    def __repr__(self) -> str:
+        return f"<Take {self.number}, seed {self.seed}: {self.piece.describe()}>"
+
+    @property
+    def seed(self) -> int:
+        return self.request.seed
+
+    @property
+    def stem(self) -> str:
+        """The start of its files' names, safe on any system."""
+        stem = re.sub(r'[\0-\x1f<>:"/\\|?*]', "_", self.request.stem).lstrip(".")
+        return stem.encode(errors="replace")[:MAX_STEM_BYTES].decode(errors="ignore") or "theme"
+
+    def midi(self) -> bytes:
+        return to_midi(self.piece)
+
+    def to_pretty_midi(self) -> "PrettyMIDI":
+        from pretty_midi import PrettyMIDI
+
+        return PrettyMIDI(BytesIO(self.midi()))
+
+    def audio(self, format: str = "wav") -> bytes:
+        check_choice("audio format", format, tuple(AUDIO_FORMATS))
+        return encode_audio(self.piece, format)
+
+    def roll(self) -> str:
+        """A piano roll as SVG. A variation has its theme drawn behind it."""
+        return draw_roll(
+            self.piece, self.request.passage if isinstance(self.request, Vary) else None
+        )
+
+    def save(self, folder: str | PathLike[str], audio: str | None = None) -> Path:
+        """Write `<stem>-<n>.mid`, and audio beside it, without overwriting anything."""
+        return save_takes([self], Path(folder), audio)[0]
+
+
+def render_takes(takes: Sequence[Take], format: str) -> Iterable[bytes]:
+    """Each take's audio, in order. FluidSynth and the encoders run outside Python's lock."""
+    with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
+        yield from pool.map(lambda take: take.audio(format), takes)
+
+
+def save_takes(
+    takes: Sequence[Take],
+    folder: Path,
+    audio: str | None,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> list[Path]:
+    """The MIDI files are written first, so that no trouble with sound can lose the notes."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = [_write_numbered(folder, take.stem, take.midi()) for take in takes]
+        if audio:
+            for index, sound in enumerate(render_takes(takes, audio)):
+                paths[index].with_suffix(f".{audio}").write_bytes(sound)
+                on_progress((index + 1) / len(takes))
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write there: {error.strerror}") from error
+    return paths
+
+
+def _write_numbered(folder: Path, stem: str, midi: bytes) -> Path:
+    pattern = re.compile(re.escape(stem) + r"-(\d{1,9})\.\w+", re.I)
+    used = [int(match[1]) for path in folder.iterdir() if (match := pattern.fullmatch(path.name))]
+    numbers = count(max(used, default=0) + 1)
+    while True:
+        path = folder / f"{stem}-{next(numbers)}.mid"
+        try:
+            with path.open("xb") as file:
+                file.write(midi)
+        except FileExistsError:  # another command took this number just now
+            continue
+        return path

@@ -1,0 +1,1 @@
+"""Figures that describe a piece or compare two."""

@@ -1,0 +1,1 @@
+"""Words, the Transformer's parts and weights files."""

@@ -1,0 +1,67 @@
+"""Weights files: half-precision safetensors, with everything else as JSON in the header."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from core.errors import InputError
+from core.models.studio import Studio, StudioConfig
+
+
+class Habit(NamedTuple):
+    """How one training piece goes. Drawing one for each take keeps a style's real variety."""
+
+    qpm: float
+    minor: bool
+    mean_density: float
+    mean_pitch: float
+    velocity: float
+    metre: str
+
+
+@dataclass(frozen=True)
+class Weights:
+    model: Studio
+    habits: dict[str, list[Habit]]
+    training: dict[str, Any] = field(default_factory=dict)
+    """What the trainer has to say: how long it ran, and the held-out loss."""
+
+
+def write_tensors(path: Path, tensors: dict[str, torch.Tensor], about: dict[str, Any]) -> None:
+    """Replace the file in one move, so that a kill never leaves half of it."""
+    partial = path.with_suffix(".partial")
+    header = {name: json.dumps(value, separators=(",", ":")) for name, value in about.items()}
+    partial.write_bytes(save({name: value.cpu() for name, value in tensors.items()}, header))
+    partial.replace(path)
+
+
+def save_weights(weights: Weights, path: Path) -> None:
+    tensors = {name: value.half() for name, value in weights.model.state_dict().items()}
+    config = asdict(weights.model.config)
+    write_tensors(
+        path, tensors, {"config": config, "habits": weights.habits, "training": weights.training}
+    )
+
+
+def load_weights(path: Path, device: torch.device) -> Weights:
+    try:
+        with safe_open(path, "pt") as file:
+            about = {name: json.loads(value) for name, value in (file.metadata() or {}).items()}
+            model = Studio(StudioConfig(**about["config"]))
+            model.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    except (OSError, SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path}: this is not a weights file of the studio model") from error
+    habits = {style: [Habit(*row) for row in rows] for style, rows in about["habits"].items()}
+    return Weights(model.to(device).eval(), habits, about["training"])
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The named device, or else CUDA where there is one."""
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("no CUDA device is available here; use --device cpu")
+    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))

@@ -1,0 +1,39 @@
+"""The top line of a texture."""
+
+import numpy as np
+
+from core.music.metre import QUARTER
+from core.music.notes import Notes, edited, tops
+
+
+def is_single_line(notes: Notes) -> bool:
+    """Whether nearly every note is struck alone, and released by about the time of the next."""
+    gaps = np.diff(notes["onset"])
+    together = (gaps == 0) | (notes["length"][:-1] > gaps + QUARTER // 2)
+    return bool(together.sum() <= 0.05 * len(gaps))
+
+
+def top_line(notes: Notes) -> Notes:
+    """Each onset's highest note, unless it is accompaniment. The notes must be quantised.
+
+    The upper third of the pitches always counts. A middling note counts unless it lies well below
+    a melody note that is still in the ear.
+    """
+    highest = notes[tops(notes)]
+    if is_single_line(notes):
+        return highest
+    pitches = np.sort(notes["pitch"])
+    middle = pitches[len(pitches) * 2 // 5]
+    upper = min(pitches[len(pitches) * 2 // 3], (pitches[0] + 2 * pitches[-1]) / 3)
+    kept, held, until = [], 0, 0
+    for index, (onset, length, pitch, _) in enumerate(highest.tolist()):
+        if pitch >= upper or (pitch >= middle and (onset >= until or pitch >= held - 5)):
+            kept.append(index)
+            held, until = pitch, onset + min(max(length, QUARTER), 2 * QUARTER)
+    return highest[kept]
+
+
+def legato(line: Notes) -> Notes:
+    """Hold each note of a single line until the next, unless a long rest lies between."""
+    gaps = np.diff(line["onset"], append=line["onset"][-1:] + line["length"][-1:])
+    return edited(line, length=np.where(gaps <= 2 * QUARTER, gaps, line["length"].clip(max=gaps)))

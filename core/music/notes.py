@@ -1,0 +1,85 @@
+"""Notes as one structured array, ordered by onset and then from the top down."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from core.music.metre import Floats, Ints
+
+NOTE = np.dtype([(name, np.int64) for name in ("onset", "length", "pitch", "velocity")])
+Notes = NDArray[np.void]
+
+LOWEST, HIGHEST = 21, 108
+"""The piano's keys, as MIDI pitches."""
+
+
+def make_notes(
+    onset: ArrayLike = (), length: ArrayLike = (), pitch: ArrayLike = (), velocity: ArrayLike = 80
+) -> Notes:
+    """Build ordered notes from columns, rounding times to ticks."""
+    notes = np.empty(np.shape(onset), NOTE)
+    notes["onset"], notes["length"] = np.rint(onset), np.rint(length)
+    notes["pitch"], notes["velocity"] = pitch, np.rint(velocity)
+    return ordered(notes)
+
+
+def ordered(notes: Notes) -> Notes:
+    return notes[np.lexsort((-notes["length"], -notes["pitch"], notes["onset"]))]
+
+
+def edited(notes: Notes, **columns: ArrayLike) -> Notes:
+    """A copy with some columns replaced, in the same order."""
+    notes = notes.copy()
+    for name, values in columns.items():
+        notes[name] = values
+    return notes
+
+
+def between(notes: Notes, start: int, stop: int) -> Notes:
+    """The notes struck from `start` up to, but not at, `stop`."""
+    first, last = np.searchsorted(notes["onset"], [start, stop])
+    return notes[first:last]
+
+
+def tops(notes: Notes) -> NDArray[np.bool_]:
+    """Which notes are the highest of their onset."""
+    return np.diff(notes["onset"], prepend=np.iinfo(np.int32).min) > 0
+
+
+def places(notes: Notes) -> Ints:
+    """One number for each (onset, pitch), for comparing sets of notes."""
+    return notes["onset"] * 128 + notes["pitch"]
+
+
+def without_doubles(notes: Notes, within: int = 0) -> Notes:
+    """Merge strikes of one key that lie at most `within` ticks apart, keeping the longest."""
+    if not len(notes):
+        return notes
+    notes = notes[np.lexsort((notes["onset"], notes["pitch"]))]
+    fresh = (np.diff(notes["pitch"]) != 0) | (np.diff(notes["onset"]) > within)
+    starts = np.flatnonzero(np.r_[True, fresh])
+    longest = np.maximum.reduceat(notes["length"], starts)
+    return ordered(edited(notes[starts], length=longest))
+
+
+def without_overlaps(notes: Notes) -> Notes:
+    """End each note no later than the next strike of its key."""
+    notes = notes[np.lexsort((notes["onset"], notes["pitch"]))]
+    again = np.flatnonzero(np.diff(notes["pitch"]) == 0)
+    notes["length"][again] = np.minimum(notes["length"][again], np.diff(notes["onset"])[again])
+    return ordered(notes)
+
+
+def sounding(notes: Notes, edges: Ints) -> Floats:
+    """Ticks for which each pitch sounds between successive edges: [len(edges) - 1, 128]."""
+
+    def elapsed_since(times: Ints) -> Floats:
+        cells = np.searchsorted(edges, times) * 128 + notes["pitch"]
+        size = (len(edges) + 1) * 128
+        count, total = (
+            np.bincount(cells, weights, size).reshape(-1, 128)[:-1].cumsum(0)
+            for weights in (np.ones(len(times)), times)
+        )
+        return count * edges[:, None] - total
+
+    ends = notes["onset"] + notes["length"]
+    return np.diff(elapsed_since(notes["onset"]) - elapsed_since(ends), axis=0)

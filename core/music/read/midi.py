@@ -1,0 +1,127 @@
+"""Standard MIDI files, through symusic, after mending what it would refuse or lose."""
+
+import re
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import symusic
+from numpy.typing import ArrayLike
+
+from core.errors import InputError
+from core.music.metre import QUARTER, Floats, Metre
+from core.music.notes import make_notes
+from core.music.piece import DEFAULT_QPM, Tempo
+from core.music.read.draft import TOO_MANY_BARS, Draft, check_size
+
+FRAME_RATES = {24: 24.0, 25: 25.0, 29: 29.97, 30: 30.0}
+SUSTAIN = 64
+FIRST_UNPITCHED_PROGRAM = 115
+_DRUM_NAME = re.compile(r"(?<!steel )\b(drum(s|kit)?|perc(ussion)?|kick|snare|hi-?hats?)\b", re.I)
+_END_OF_TRACK = b"\xff\x2f\0"
+# symusic drops a note that is never released, so every track is made to end by releasing all keys.
+_RELEASE_ALL = b"".join(
+    bytes([0x80 + channel, pitch, 0, 0]) for channel in range(16) for pitch in range(128)
+)
+_MAX_TRACKS = 1024
+_CUT_SHORT = "the MIDI file is cut short; export or download it again"
+
+
+def read_midi(data: bytes) -> Draft:
+    return draft_of(*open_score(data))
+
+
+def open_score(data: bytes) -> tuple[Any, Callable[[ArrayLike], Floats]]:
+    """A symusic score, and the function that turns its times into our ticks."""
+    if len(data) < 14:
+        raise InputError(_CUT_SHORT)
+    header_size, _, count, division = struct.unpack_from(">IHHH", data, 4)
+    tracks = _tracks(data, 8 + header_size, count)
+    rate = FRAME_RATES.get(256 - (division >> 8), 0) * (division & 0xFF)
+    if not (rate if division & 0x8000 else division):
+        raise InputError("the MIDI file is damaged: its time unit or frame rate is impossible")
+    header = struct.pack(">4sIHHH", b"MThd", 6, 1, len(tracks), division & 0x7FFF)
+    try:
+        score = symusic.Score.from_midi(header + b"".join(tracks), sanitize_data=True)
+    except (RuntimeError, ValueError, IndexError, MemoryError) as error:
+        raise InputError("the MIDI file is damaged: one of its events cannot be read") from error
+    if not division & 0x8000:
+        return score, lambda times: np.asarray(times, float) * QUARTER / division
+
+    # SMPTE times are in frames, so the tempo map says where the beats are.
+    tempos = [(0, DEFAULT_QPM), *((t.time, t.qpm) for t in score.tempos if t.mspq > 0)]
+    starts, qpms = np.array([*tempos, (2**32, 1)]).T
+    ticks = np.r_[0, np.cumsum(np.diff(starts) / rate * qpms[:-1] / 60 * QUARTER)]
+    return score, lambda times: np.interp(np.asarray(times, float), starts, ticks)
+
+
+def _tracks(data: bytes, offset: int, count: int) -> list[bytes]:
+    """The track chunks, skipping chunks of other kinds and whatever follows the last."""
+    if count > _MAX_TRACKS:
+        raise InputError(f"the MIDI file has too many tracks: the limit is {_MAX_TRACKS:,}")
+    tracks: list[bytes] = []
+    while len(tracks) < count:
+        kind, size = data[offset : offset + 4], int.from_bytes(data[offset + 4 : offset + 8])
+        body = data[offset + 8 : offset + 8 + size]
+        offset += 8 + size
+        if offset > len(data):
+            raise InputError(_CUT_SHORT)
+        if kind == b"MTrk":
+            if body.endswith(_END_OF_TRACK):
+                body = body.removesuffix(_END_OF_TRACK) + _RELEASE_ALL + _END_OF_TRACK
+            tracks.append(kind + len(body).to_bytes(4) + body)
+    return tracks
+
+
+def draft_of(score: Any, to_ticks: Callable[[ArrayLike], Floats]) -> Draft:
+    tracks = [track for track in score.tracks if not track.is_drum and len(track.notes)]
+    tracks = [track for track in tracks if not _seems_unpitched(track)] or tracks
+    total = sum(len(track.notes) for track in tracks)
+    check_size(total)
+    columns = [track.notes.numpy() for track in tracks]
+    time, duration, pitch, velocity = (
+        np.concatenate([[], *(column[name] for column in columns)])
+        for name in ("time", "duration", "pitch", "velocity")
+    )
+    if (time < 0).any() or (duration < 0).any():  # past what symusic's 32 bits can count
+        raise InputError(TOO_MANY_BARS)
+    onsets = to_ticks(time)
+    metres = []
+    for event in score.time_signatures:
+        with suppress(InputError):  # an impossible signature is ignored, as players ignore it
+            metres.append(
+                (round(float(to_ticks(event.time))), Metre(event.numerator, event.denominator))
+            )
+    tempos = score.tempos.numpy()
+    usable = tempos["mspq"] > 0
+    ticks = np.rint(to_ticks(tempos["time"][usable])).astype(int).tolist()
+    # Sequencers write C major when nobody chose a key, so only another signature is evidence.
+    sharps = [event.key for event in score.key_signatures[:1] if 0 < abs(event.key) <= 7]
+    return Draft(
+        make_notes(onsets, to_ticks(time + duration) - onsets, pitch, velocity),
+        metres,
+        list(map(Tempo, ticks, (6e7 / tempos["mspq"][usable]).round(3).tolist())),
+        sharps=sharps[0] if sharps else None,
+        pedals=_pedals(tracks, to_ticks),
+        drum_notes=score.note_num() - total,
+    )
+
+
+def _seems_unpitched(track: Any) -> bool:
+    """DAWs export drums on any channel."""
+    return track.program >= FIRST_UNPITCHED_PROGRAM or bool(_DRUM_NAME.search(track.name))
+
+
+def _pedals(tracks: list[Any], to_ticks: Callable[[ArrayLike], Floats]) -> list[tuple[int, int]]:
+    """The pedalling of the first track that has any."""
+    for track in tracks:
+        controls = track.controls.numpy()
+        sustain = controls["number"] == SUSTAIN
+        down = np.r_[False, controls["value"][sustain] >= 64, False]
+        times = np.r_[controls["time"][sustain], track.end()][np.diff(down)]
+        if len(times):
+            spans = np.rint(to_ticks(times)).astype(int).reshape(-1, 2)
+            return [(start, stop) for start, stop in spans.tolist() if stop > start]
+    return []

@@ -1,0 +1,123 @@
+"""Play a piece on the shipped piano with FluidSynth, in this process."""
+
+import ctypes
+import io
+import sys
+from contextlib import redirect_stdout
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+
+from core.errors import InputError
+from core.music.notes import without_overlaps
+from core.music.piece import Piece
+from core.music.read.midi import SUSTAIN
+
+Samples = NDArray[np.float32]
+"""[frames, 2], with full scale at 1."""
+
+PIANO = Path(__file__).parents[2] / "soundfonts/FluidR3-piano.sf2"
+SAMPLE_RATE = 44_100
+TAIL_SECONDS = 1.5
+LOUDNESS_DB = -21.0
+PEAK_DB = -2.0
+"""Low enough that lossy encoders, which overshoot, do not clip either."""
+AUDIO_FORMATS = {
+    "mp3": ("MP3", "MPEG_LAYER_III"),
+    "wav": ("WAV", "PCM_16"),
+    "ogg": ("OGG", "VORBIS"),
+}
+_INSTALL = {"darwin": "brew install fluid-synth", "win32": "choco install fluidsynth"}
+_BLOCK = SAMPLE_RATE // 100
+
+
+class NoSynthError(InputError):
+    """FluidSynth is missing. Everything but sound still works."""
+
+
+@cache
+def load_fluidsynth() -> tuple[Any, Any]:
+    """The bindings, and the library's float output, which they do not wrap."""
+    try:
+        with redirect_stdout(io.StringIO()):  # it chats on import when CI is set
+            import fluidsynth
+    except (ImportError, OSError) as error:
+        command = _INSTALL.get(sys.platform, "sudo apt-get install libfluidsynth3")
+        raise NoSynthError(f"sound needs FluidSynth; install it with: {command}") from error
+    pointer, number = ctypes.c_void_p, ctypes.c_int
+    kinds = (pointer, number, pointer, number, number, pointer, number, number)
+    arguments = [(f"argument{index}", kind, 1) for index, kind in enumerate(kinds)]
+    return fluidsynth, fluidsynth.cfunc("fluid_synth_write_float", number, *arguments)
+
+
+def render_audio(piece: Piece) -> Samples:
+    """The music and a short tail, at one loudness for every piece and never clipped."""
+    fluidsynth, write_float = load_fluidsynth()
+    samples = np.zeros((round((piece.seconds + TAIL_SECONDS) * 100) * _BLOCK, 2), np.float32)
+    settings = {"synth.chorus.active": 0, "synth.lock-memory": 0, "synth.threadsafe-api": 0}
+    synth = fluidsynth.Synth(0.5, SAMPLE_RATE, 16, **settings)
+    try:
+        synth.program_select(0, synth.sfload(str(PIANO)), 0, 0)
+        done = 0
+        for frame, pitch, value in [*_events(piece), (len(samples), -1, 0)]:
+            if (frame := min(frame, len(samples))) > done:
+                address = samples[done:].ctypes.data
+                write_float(synth.synth, frame - done, address, 0, 2, address, 1, 2)
+                done = frame
+            if pitch < 0:
+                synth.cc(0, SUSTAIN, value)
+            else:
+                synth.noteon(0, pitch, value)  # velocity 0 is a release
+    finally:
+        synth.delete()
+    return _levelled(samples)
+
+
+def _events(piece: Piece) -> list[list[int]]:
+    """Rows of (frame, pitch or -1 for the pedal, value), with releases before strikes."""
+    notes = without_overlaps(piece.notes)
+    downs, ups = np.array(piece.pedals, np.int64).reshape(-1, 2).T
+    groups: list[tuple[ArrayLike, ArrayLike, ArrayLike]] = [
+        (notes["onset"] + notes["length"], notes["pitch"], 0),
+        (ups, -1, 0),
+        (notes["onset"], notes["pitch"], notes["velocity"]),
+        (downs, -1, 127),
+    ]
+    rows = np.concatenate([np.column_stack(np.broadcast_arrays(*group)) for group in groups])
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    rows[:, 0] = np.rint(piece.seconds_at(rows[:, 0]) * SAMPLE_RATE)
+    return list(rows.tolist())
+
+
+def _levelled(samples: Samples) -> Samples:
+    """Set the loudness, ease the gain down around any peak that would clip, and fade the tail."""
+    blocks = samples.reshape(-1, _BLOCK, 2)
+    power = np.einsum("bfc,bfc->b", blocks, blocks) / (2 * _BLOCK)
+    moments = np.convolve(power, np.ones(40) / 40, "valid")
+    loudness = np.sqrt(moments[moments >= moments.mean() / 10].mean())  # rests do not count
+    gain = 10 ** (LOUDNESS_DB / 20) / max(loudness, 1e-6)
+
+    peaks = np.maximum(blocks.max((1, 2)), -blocks.min((1, 2))).clip(1e-9)
+    room = np.minimum(10 ** (PEAK_DB / 20) / peaks, gain)
+    room = sliding_window_view(np.pad(room, 6, "edge"), 12).min(1)  # at each edge between blocks
+    gains = np.convolve(np.pad(room, 4, "edge"), np.ones(9) / 9, "valid")
+    gains[-50:] *= np.linspace(1, 0, 50)
+    ramp = np.linspace(0, 1, _BLOCK, endpoint=False, dtype=np.float32).repeat(2)
+    gains = gains.astype(np.float32)[:, None]
+    samples.reshape(len(blocks), -1)[:] *= gains[:-1] + np.diff(gains, axis=0) * ramp
+    return samples
+
+
+def encode_audio(piece: Piece, format: str) -> bytes:
+    import soundfile
+
+    samples, buffer = render_audio(piece), io.BytesIO()
+    container, codec = AUDIO_FORMATS[format]
+    with soundfile.SoundFile(buffer, "w", SAMPLE_RATE, 2, codec, format=container) as file:
+        for start in range(0, len(samples), SAMPLE_RATE):  # one long write overflows libvorbis
+            file.write(samples[start : start + SAMPLE_RATE])
+    return buffer.getvalue()

@@ -1,0 +1,18 @@
+"""The styles that the studio model knows."""
+
+EMOTIONS = ("happy", "tense", "sad", "calm")
+"""EMOPIA's quadrants Q1 to Q4."""
+PIANISTS = (
+    "bethel",
+    "clayderman",
+    "einaudi",
+    "hancock",
+    "hillsong",
+    "hisaishi",
+    "sakamoto",
+    "yiruma",
+)
+CLASSICAL = ("bach", "mozart", "beethoven", "chopin", "grieg")
+GENRES = ("pop", "game")
+STYLES = EMOTIONS + PIANISTS + CLASSICAL + GENRES
+"""Weights files depend on this order."""

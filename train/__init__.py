@@ -1,0 +1,1 @@
+"""Data sets, the corpus, the trainer and evaluation."""

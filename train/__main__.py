@@ -1,0 +1,63 @@
+"""The `train` command. `python -m train` runs it with only torch, numpy and safetensors."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from core.errors import InputError
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
+
+
+def _at_least(least: float, kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not kind(text) >= least:
+            raise ArgumentTypeError(f"it must be at least {least}")
+        return kind(text)
+
+    return number
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = _Parser("ritornello train", description="Train a model, or go on training it.")
+    add = parser.add_argument
+    add("preset", help="what to train: studio")
+    add("--data", type=Path, required=True, help="a corpus file, or the folder that holds one")
+    add("--out", type=Path, help="the run's folder (default: runs/PRESET)")
+    add("--minutes", type=_at_least(0.01, float), default=60, help="the whole run's length")
+    add("--steps", type=_at_least(1, int), help="the whole run's length, in place of --minutes")
+    add("--start-from", type=Path, metavar="WEIGHTS", help="begin a new run from these weights")
+    add("--device", choices=["cpu", "cuda"], help="default: cuda where there is one")
+    add("--batch-words", type=_at_least(1, int), help="words in each process's batch")
+    add("--learning-rate", type=_at_least(0, float), help="its peak")
+    add("--save-seconds", type=_at_least(0, float), default=180, help="time between checkpoints")
+    add("--seed", type=_at_least(0, int), default=0)
+    options = vars(parser.parse_args(arguments))
+
+    from dataclasses import replace
+
+    from core.models.weights import choose_device
+    from train.presets import PRESETS
+    from train.trainer import Run, train
+
+    name = options.pop("preset")
+    if name not in PRESETS:
+        raise InputError(f"there is no preset called {name!r}; choose from {', '.join(PRESETS)}")
+    changes = {field: options.pop(field) for field in ("batch_words", "learning_rate")}
+    preset = replace(PRESETS[name], **{k: v for k, v in changes.items() if v is not None})
+    options["out"] = options["out"] or Path("runs", name)
+    options["device"] = choose_device(options["device"])
+    train(preset, Run(**options))
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,208 @@
+"""Cut the studio model's three tasks out of songs.
+
+- `compose`: a passage, from its controls alone.
+- `vary`: a passage, from a similar one elsewhere in its song.
+- `arrange`: a passage, from its top line, its chords or both.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.models import words as note_words
+from core.models.brief import Brief, Cues
+from core.models.controls import Controls, Guide, measure_closeness, measure_texture
+from core.music.harmony import NO_CHORDS, find_chords
+from core.music.keys import find_key
+from core.music.melody import is_single_line, top_line
+from core.music.metre import COMMON_TIME, QUARTER, Floats, Ints
+from core.music.notes import between, make_notes
+from core.music.piece import Piece
+from core.styles import STYLES
+from train import augment
+from train.corpus import Song
+
+MAX_WORDS = 448
+MIN_NOTES = 8
+QUARTERS = {"compose": (32, 48, 64, 64), "vary": (16, 16, 32, 32, 64), "arrange": (16, 32, 32, 64)}
+"""The lengths of passage to draw from, for each task."""
+GIVEN = {
+    "style": 0.85,
+    "minor": 0.9,
+    "qpm": 0.9,
+    "mean_density": 0.6,
+    "mean_pitch": 0.6,
+    "density": 0.25,
+    "pace": 0.15,
+    "melody_pace": 0.2,
+    "triplets": 0.25,
+    "phrase_bar": 0.7,
+    "bars_left": 0.75,
+    "closeness": 0.95,
+    "melody_closeness": 0.6,
+}
+"""How often a control is shown. The rest always are."""
+
+
+class Example(NamedTuple):
+    words: Ints
+    velocities: Floats
+    """Relative to the song's mean; NaN for rests and for songs that no pianist played."""
+    cues: Cues[np.ndarray]
+
+
+def cut_example(song: Song, task: str, rng: np.random.Generator) -> Example | None:
+    """A random example, or None if the passage drawn does not suit the task."""
+    start, stop = _draw_bars(song, task, rng)
+    passages = [song.piece.excerpt(start, stop)]
+    if task == "vary" and rng.random() > 0.12:
+        other = _draw_relative(song.piece, start, stop, rng)
+        if other is None:
+            return None
+        passages.append(song.piece.excerpt(other, other + stop - start))
+    if min(len(passage.notes) for passage in passages) < MIN_NOTES:
+        return None
+
+    # The key is the passage's own, so that a song that modulates is still written on white keys.
+    around = song.piece.grid.barlines[[max(start - 4, 0), min(stop + 4, len(song.piece.metres))]]
+    key = find_key(between(song.piece.notes, *around))
+    passages = _augmented([passage.transposed(key.to_white_keys) for passage in passages], rng)
+    if min(len(passage.notes) for passage in passages) < MIN_NOTES:
+        return None
+    target = passages[0]
+    if task == "compose":
+        brief = _composing(target, rng)
+    elif task == "vary":
+        brief = _varying(target, passages[1] if passages[1:] else augment.plainer(target, rng), rng)
+    else:
+        brief = _arranging(target, rng)
+
+    known = brief.controls | measure_texture(target.notes, target.grid) | _place(song, start, stop)
+    known |= {"minor": key.minor, "qpm": (target.qpm or np.nan) * rng.uniform(0.94, 1.06)}
+    shown = {name: value for name, value in known.items() if rng.random() < GIVEN.get(name, 1)}
+    words = note_words.encode(target.notes, 0, target.end)
+    velocities = np.full(len(words), np.nan)
+    if song.played:
+        level = song.piece.notes["velocity"].mean()
+        velocities[words[:, note_words.PITCH] != note_words.REST] = target.notes["velocity"] - level
+    steps = note_words.onset_steps(words)[:MAX_WORDS]
+    cues = Brief(target.grid, shown, brief.guide, brief.chords).cues(steps)
+    return Example(words[:MAX_WORDS], velocities[:MAX_WORDS], cues)
+
+
+def _draw_bars(song: Song, task: str, rng: np.random.Generator) -> tuple[int, int]:
+    piece, total = song.piece, len(song.piece.metres)
+    by_time = rng.choice(QUARTERS[task]) * QUARTER * total / piece.end
+    bars = int(np.clip(min(by_time, 0.9 * MAX_WORDS * total / len(piece.notes)), 1, total))
+    openings = [start for start, _ in song.phrases if 0 <= start <= total - bars]
+    luck = rng.random()
+    if luck < 0.1 and song.ends and task != "vary":
+        start = total - bars
+    elif luck > 0.85 or (luck > 0.5 and len(openings) > 1):
+        start = int(rng.choice(openings or [0]))
+    else:
+        start = int(rng.integers(total - bars + 1))
+    return start, start + bars
+
+
+def _place(song: Song, start: int, stop: int) -> Controls:
+    """What the song says about a passage: its style, and where in the form it lies."""
+    bars = np.arange(start, stop)
+    phrase_bar = np.full(len(bars), np.nan)
+    for first, length in song.phrases:
+        inside = (bars >= first) & (bars < first + length)
+        phrase_bar[inside] = (bars[inside] - first) % 4
+    return {
+        "style": STYLES.index(song.style) if song.style else np.nan,
+        "unsure_bars": 0 if song.unsure_bars else np.nan,
+        "phrase_bar": phrase_bar,
+        "bars_left": len(song.piece.metres) - 1.0 - bars if song.ends else np.inf,
+    }
+
+
+def _draw_relative(piece: Piece, start: int, stop: int, rng: np.random.Generator) -> int | None:
+    """The first bar of another passage that shares many of this one's notes, or its harmony."""
+    notes, barlines, total, bars = piece.notes, piece.grid.barlines, len(piece.metres), stop - start
+    bar = piece.grid.bar_at(notes["onset"])
+    codes = (notes["onset"] - barlines[bar]) // note_words.STEP * 128 + notes["pitch"]
+    mine = (bar >= start) & (bar < stop)
+    present = np.zeros((bars, codes.max() + 1), bool)
+    present[bar[mine] - start, codes[mine]] = True
+    shared = np.array([np.bincount(bar, row, total) for row in present[:, codes]])  # [bars, total]
+
+    chroma = np.sqrt(np.bincount(bar * 12 + notes["pitch"] % 12, minlength=total * 12))
+    chroma = chroma.reshape(total, 12) - chroma.reshape(total, 12).mean(0) / 2
+    chroma /= np.linalg.norm(chroma, axis=1, keepdims=True).clip(1e-9)
+    counts, lengths = np.bincount(bar, minlength=total), np.diff(barlines)
+    firsts = np.arange(total - bars + 1)
+    theirs = firsts[:, None] + np.arange(bars)  # [passages, bars]
+    dice = 2 * shared[np.arange(bars), theirs] / (counts[theirs] + counts[start:stop]).clip(1)
+    harmony = (chroma[theirs] * chroma[start:stop]).sum(-1).mean(1)
+    overlap = dice.mean(1)
+    related = (overlap > 0.27) | ((harmony > 0.75) & (overlap > 0.08))
+    alike = (lengths[theirs] == lengths[start:stop]).all(1)
+    usable = np.flatnonzero(related & alike & (overlap < 0.92) & (np.abs(firsts - start) >= bars))
+    if not len(usable):
+        return None
+    weights = overlap[usable] ** 1.5  # distant relatives far outnumber close ones
+    return int(rng.choice(usable, p=weights / weights.sum()))
+
+
+def _augmented(passages: list[Piece], rng: np.random.Generator) -> list[Piece]:
+    luck = rng.random()
+    if luck < 0.1:
+        thin = augment.melody_alone if luck < 0.07 else augment.melody_and_bass
+        passages = [thin(passage) for passage in passages]
+    straight = all((passage.notes["onset"] % (QUARTER // 8) == 0).all() for passage in passages)
+    if rng.random() < 0.2 and straight and set(passages[0].metres) == {COMMON_TIME}:
+        metre, eighths = augment.RECUTS[rng.integers(len(augment.RECUTS))]
+        passages = [augment.recut(passage, metre, eighths) for passage in passages]
+    return passages
+
+
+def _composing(target: Piece, rng: np.random.Generator) -> Brief:
+    """Now and then the last bars, or their chords, are given, which teaches leading into them."""
+    luck, last = rng.random(), len(target.metres) - 1
+    if luck < 0.1:
+        given = np.where(np.arange(last + 1) == last, 1, np.nan)
+        controls: Controls = {"guide": given * Guide.THEME, "closeness": given}
+        guide = between(target.notes, target.grid.barlines[last], target.end)
+        return Brief(target.grid, controls, guide)
+    if luck < 0.3:
+        first = max(last - int(rng.integers(3)), 0)
+        chords = find_chords(target)
+        controls = {"exact_chords": np.where(np.arange(last + 1) >= first, 1, np.nan)}
+        return Brief(
+            target.grid, controls, chords=chords[chords["onset"] >= target.grid.barlines[first]]
+        )
+    return Brief(target.grid, {})
+
+
+def _varying(target: Piece, theme: Piece, rng: np.random.Generator) -> Brief:
+    grid = target.grid
+    controls: Controls = {
+        "guide": Guide.THEME,
+        "closeness": measure_closeness(theme.notes, target.notes, grid),
+        "melody_closeness": measure_closeness(top_line(theme.notes), top_line(target.notes), grid),
+    }
+    luck = rng.random()
+    if luck < 0.15 or is_single_line(theme.notes):
+        return Brief(grid, controls, theme.notes)
+    exact = luck < 0.6
+    chords = find_chords(target if exact else theme)
+    return Brief(grid, controls | {"exact_chords": exact}, theme.notes, chords)
+
+
+def _arranging(target: Piece, rng: np.random.Generator) -> Brief:
+    luck = rng.random()
+    controls: Controls = {}
+    guide, chords = make_notes(), NO_CHORDS
+    if luck < 0.75:
+        melody = augment.melody_alone(target)
+        outline = rng.random() < 0.25
+        guide = (augment.plainer(melody, rng) if outline else melody).notes
+        controls["guide"] = Guide.OUTLINE if outline else Guide.MELODY
+    if luck > 0.25:
+        chords = find_chords(target)
+        controls["exact_chords"] = 1
+    return Brief(target.grid, controls, guide, chords)

@@ -1,0 +1,102 @@
+"""Turn the six data sets into one corpus file."""
+
+import json
+import multiprocessing
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from rich.console import Console
+from rich.progress import track
+
+from core.errors import InputError
+from core.music.melody import top_line
+from core.music.metre import QUARTER
+from core.music.notes import HIGHEST, LOWEST
+from core.music.piece import Tempo
+from core.music.quantise import PLAYED_JITTER, quantised
+from train.corpus import Song, write_corpus
+from train.datasets import SOURCES
+
+HELD_OUT = Path(__file__).with_name("held_out.json")
+MIN_NOTES = 32
+TUNE_INTERVALS = 10
+SAME_TUNE = 0.1
+"""Two songs are one tune when they share this much of the shorter one's melodic figures."""
+
+
+def prepare(data: Path, out: Path) -> list[Song]:
+    missing = [name for name in SOURCES if not (data / name).is_dir()]
+    if missing:
+        raise InputError(f"{data}: these data sets' folders are missing: {', '.join(missing)}")
+    try:
+        jobs = [job for name, source in SOURCES.items() for job in source(data / name)]
+        with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+            results = pool.map(_tidy, jobs, chunksize=8)
+            read = list(track(results, "Reading", len(jobs), console=Console(stderr=True)))
+    except FileNotFoundError as error:
+        raise InputError(f"{error.filename}: this file of the data set is missing") from error
+    songs = without_leaks([replace(song, split=split_of(song.source, song.name)) for song in read if song])
+    write_corpus(songs, out)
+    return songs
+
+
+_SPLITS = {
+    (source, name): split
+    for source, splits in json.loads(HELD_OUT.read_text(encoding="utf-8")).items()
+    for split, names in splits.items()
+    for name in names
+}
+
+
+def split_of(source: str, name: str) -> str:
+    """Every model obeys this: "train", "validation" or "test"."""
+    return _SPLITS.get((source, name), "train")
+
+
+def _tidy(job: Callable[[], Song]) -> Song | None:
+    """Quantise a song, give it one tempo, and cut the empty bars at both ends."""
+    song = job()
+    piece, notes = song.piece, song.piece.notes
+    notes = notes[(notes["pitch"] >= LOWEST) & (notes["pitch"] <= HIGHEST) & (notes["length"] > 0)]
+    if len(notes) < MIN_NOTES:
+        return None
+    if len(piece.tempos) > 1:
+        qpm = 60 / np.median(np.diff(piece.seconds_at(np.arange(0, piece.end + 1, QUARTER))))
+        piece = replace(piece, tempos=(Tempo(0, float(qpm)),))
+    piece = quantised(piece.with_notes(notes), PLAYED_JITTER if song.played else None)
+    first, last = piece.grid.bar_at(piece.notes["onset"][[0, -1]]).tolist()
+    phrases = tuple((start - first, bars) for start, bars in song.phrases)
+    return replace(song, piece=piece.excerpt(first, last + 1), phrases=phrases)
+
+
+def _figures(song: Song) -> set[bytes]:
+    """The song's distinctive runs of melodic intervals, in any key and rhythm."""
+    steps = np.diff(top_line(song.piece.notes)["pitch"])
+    steps = steps[steps != 0].astype(np.int8)
+    if len(steps) < TUNE_INTERVALS:
+        return set()
+    runs = {run.tobytes() for run in sliding_window_view(steps, TUNE_INTERVALS)}
+    return {run for run in runs if len(set(run)) >= 5}
+
+
+def without_leaks(songs: Iterable[Song]) -> list[Song]:
+    """Drop training songs that are a held-out tune under another name, or in another data set."""
+    described = [(song, _figures(song)) for song in songs]
+    owners = defaultdict(list)
+    for index, (song, figures) in enumerate(described):
+        for figure in figures if song.split != "train" else ():
+            owners[figure].append(index)
+
+    def leaks(figures: set[bytes]) -> bool:
+        shared = Counter(index for figure in figures for index in owners.get(figure, ()))
+        return any(
+            count >= max(8, SAME_TUNE * min(len(figures), len(described[index][1])))
+            for index, count in shared.items()
+        )
+
+    return [song for song, figures in described if song.split != "train" or not leaks(figures)]
