@@ -16,3 +16,7 @@ CLASSICAL = ("bach", "mozart", "beethoven", "chopin", "grieg")
 GENRES = ("pop", "game")
 STYLES = EMOTIONS + PIANISTS + CLASSICAL + GENRES
 """Weights files depend on this order."""
+
+MINOR_MOODS = {"happy": False, "calm": False, "tense": True, "sad": True}
+"""Whether a mood is in a minor key, unless a key is asked for."""
+UNPEDALLED = ("bach", "mozart", "game", "hancock")

@@ -1,6 +1,6 @@
 """The Python API. Bad input raises `InputError`, whose message names the cause."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -89,6 +89,8 @@ def vary(
     *,
     closeness: float = DEFAULT_CLOSENESS,
     style: str | None = None,
+    keep: str | Sequence[str] = (),
+    technique: str | None = None,
     bars: str | tuple[int, int] | None = None,
     tempo: float | None = None,
     takes: int = DEFAULT_TAKES,
@@ -99,11 +101,14 @@ def vary(
     """Variations that line up with the theme, bar for bar.
 
     `closeness` runs from 0, a free paraphrase, to 1, a light touch. `bars`, such as "5-8" or
-    (5, 8), picks a part of the theme.
+    (5, 8), picks a part of the theme. `keep` names any of melody, bass and harmony. `technique` is
+    ornamented, triplets, running, simpler, bass, minor, major, or a new metre such as "3/4".
     """
     request = Vary(
         theme=read(theme),
         closeness=closeness,
+        keep=tuple(keep.replace(",", " ").split() if isinstance(keep, str) else keep),
+        technique=technique,
         style=style,
         bars=parse_bar_range(bars) if isinstance(bars, str) else bars,
         qpm=tempo,

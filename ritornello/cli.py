@@ -13,7 +13,13 @@ import typer
 from typer import Argument, Option
 
 from core.errors import InputError
-from core.generate.request import DEFAULT_BARS, DEFAULT_CLOSENESS, DEFAULT_TAKES, fresh_seed
+from core.generate.request import (
+    DEFAULT_BARS,
+    DEFAULT_CLOSENESS,
+    DEFAULT_TAKES,
+    TECHNIQUE_NAMES,
+    fresh_seed,
+)
 from core.generate.take import Take, save_takes
 from core.music.theme import Theme
 from core.styles import STYLES
@@ -38,6 +44,7 @@ Model = Annotated[str, Option(help="studio, or a weights file from `train`.")]
 Sound = Annotated[Audio, Option(help="The audio file written beside each MIDI file.")]
 Data = Annotated[Path, Option(help="The folder that holds the six data sets.")]
 STYLE_HELP = f"One of {', '.join(STYLES)}."
+TECHNIQUE_HELP = f"One of {', '.join(TECHNIQUE_NAMES)}, or a new metre such as 3/4."
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 data_app = typer.Typer(help="Work with the training data.", rich_markup_mode=None)
@@ -117,6 +124,8 @@ def vary(
         float, Option(help="From 0, a free paraphrase, to 1, a light touch.")
     ] = DEFAULT_CLOSENESS,
     style: Annotated[str | None, Option(help=STYLE_HELP)] = None,
+    keep: Annotated[str, Option(help="Any of melody,bass,harmony.", show_default=False)] = "",
+    technique: Annotated[str | None, Option(help=TECHNIQUE_HELP)] = None,
     bars: Annotated[str | None, Option(help="Use only these bars, such as 5-8.")] = None,
     tempo: Tempo = None,
     takes: Takes = DEFAULT_TAKES,
@@ -133,6 +142,8 @@ def vary(
                 theme,
                 closeness=closeness,
                 style=style,
+                keep=keep,
+                technique=technique,
                 bars=bars,
                 tempo=tempo,
                 takes=takes,

@@ -1,8 +1,8 @@
 """Cut the studio model's three tasks out of songs.
 
-- `compose`: a passage, from its controls alone.
+- `compose`: a passage, from its controls and usually its chords.
 - `vary`: a passage, from a similar one elsewhere in its song.
-- `arrange`: a passage, from its top line, its chords or both.
+- `arrange`: a passage, from its top line and usually its chords.
 """
 
 from typing import NamedTuple
@@ -12,11 +12,11 @@ import numpy as np
 from core.models import words as note_words
 from core.models.brief import Brief, Cues
 from core.models.controls import Controls, Guide, measure_closeness, measure_texture
-from core.music.harmony import NO_CHORDS, find_chords
+from core.music.harmony import find_chords
 from core.music.keys import find_key
 from core.music.melody import is_single_line, top_line
 from core.music.metre import COMMON_TIME, QUARTER, Floats, Ints
-from core.music.notes import between, make_notes
+from core.music.notes import between
 from core.music.piece import Piece
 from core.styles import STYLES
 from train import augment
@@ -32,7 +32,7 @@ GIVEN = {
     "qpm": 0.9,
     "mean_density": 0.6,
     "mean_pitch": 0.6,
-    "density": 0.25,
+    "density": 0.35,
     "pace": 0.15,
     "melody_pace": 0.2,
     "triplets": 0.25,
@@ -161,48 +161,53 @@ def _augmented(passages: list[Piece], rng: np.random.Generator) -> list[Piece]:
 
 
 def _composing(target: Piece, rng: np.random.Generator) -> Brief:
-    """Now and then the last bars, or their chords, are given, which teaches leading into them."""
-    luck, last = rng.random(), len(target.metres) - 1
-    if luck < 0.1:
-        given = np.where(np.arange(last + 1) == last, 1, np.nan)
-        controls: Controls = {"guide": given * Guide.THEME, "closeness": given}
-        guide = between(target.notes, target.grid.barlines[last], target.end)
-        return Brief(target.grid, controls, guide)
-    if luck < 0.3:
-        first = max(last - int(rng.integers(3)), 0)
-        chords = find_chords(target)
-        controls = {"exact_chords": np.where(np.arange(last + 1) >= first, 1, np.nan)}
-        return Brief(
-            target.grid, controls, chords=chords[chords["onset"] >= target.grid.barlines[first]]
-        )
-    return Brief(target.grid, {})
+    """Mostly over given chords. Now and then only the end is given, which teaches leading to it."""
+    luck, grid, last = rng.random(), target.grid, len(target.metres) - 1
+    if luck < 0.07:
+        whole = Brief(grid, {"guide": Guide.THEME, "closeness": 1}, target.notes)
+        return _guided_only_in(whole, last, last + 1)
+    if luck > 0.7:
+        return Brief(grid, {})
+    first = max(last - int(rng.integers(3)), 0) if luck < 0.14 else 0
+    chords = find_chords(target)
+    controls: Controls = {"exact_chords": np.where(np.arange(last + 1) >= first, 1, np.nan)}
+    return Brief(grid, controls, chords=chords[chords["onset"] >= grid.barlines[first]])
 
 
 def _varying(target: Piece, theme: Piece, rng: np.random.Generator) -> Brief:
-    grid = target.grid
+    grid, bars = target.grid, len(target.metres)
     controls: Controls = {
         "guide": Guide.THEME,
         "closeness": measure_closeness(theme.notes, target.notes, grid),
         "melody_closeness": measure_closeness(top_line(theme.notes), top_line(target.notes), grid),
     }
     luck = rng.random()
-    if luck < 0.15 or is_single_line(theme.notes):
+    if luck < 0.1 or is_single_line(theme.notes):
         return Brief(grid, controls, theme.notes)
-    exact = luck < 0.6
+    exact = luck < 0.85
     chords = find_chords(target if exact else theme)
-    return Brief(grid, controls | {"exact_chords": exact}, theme.notes, chords)
+    brief = Brief(grid, controls | {"exact_chords": exact}, theme.notes, chords)
+    if bars < 6 or rng.random() > 0.3:
+        return brief
+    # A return inside a piece has new music before it, after it or both.
+    return _guided_only_in(brief, int(rng.integers(bars // 2 + 1)), bars - int(rng.integers(3)))
+
+
+def _guided_only_in(brief: Brief, start: int, stop: int) -> Brief:
+    bars = np.arange(len(brief.grid.barlines) - 1)
+    inside = np.where((bars >= start) & (bars < stop), 1, np.nan)
+    controls = {
+        name: value if name == "exact_chords" else value * inside
+        for name, value in brief.controls.items()
+    }
+    guide = between(brief.guide, *brief.grid.barlines[[start, stop]])
+    return Brief(brief.grid, controls, guide, brief.chords)
 
 
 def _arranging(target: Piece, rng: np.random.Generator) -> Brief:
-    luck = rng.random()
-    controls: Controls = {}
-    guide, chords = make_notes(), NO_CHORDS
-    if luck < 0.75:
-        melody = augment.melody_alone(target)
-        outline = rng.random() < 0.25
-        guide = (augment.plainer(melody, rng) if outline else melody).notes
-        controls["guide"] = Guide.OUTLINE if outline else Guide.MELODY
-    if luck > 0.25:
-        chords = find_chords(target)
-        controls["exact_chords"] = 1
-    return Brief(target.grid, controls, guide, chords)
+    melody, outline = augment.melody_alone(target), rng.random() < 0.25
+    guide = (augment.plainer(melody, rng) if outline else melody).notes
+    controls: Controls = {"guide": Guide.OUTLINE if outline else Guide.MELODY}
+    if rng.random() < 0.35:
+        return Brief(target.grid, controls, guide)
+    return Brief(target.grid, controls | {"exact_chords": 1}, guide, find_chords(target))

@@ -1,26 +1,67 @@
-"""Each style's tempos, modes, textures and loudness, for the weights file."""
+"""Each style's tempos, textures, loudness and chord progressions, for the weights file."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
 
 from core.models.weights import Habit
+from core.music.harmony import find_chords, name_chords
+from core.music.keys import find_key
 from core.music.metre import QUARTER
 from train.corpus import Song
 
-MAX_HABITS = 250
+HABITS_A_STYLE = 200
+BARS = 8
+UNPLAYED_VELOCITY = 70
 
 
 def find_habits(songs: list[Song]) -> dict[str, list[Habit]]:
-    habits: dict[str, list[Habit]] = defaultdict(list)
+    by_style = defaultdict(list)
     for song in songs:
-        piece = song.piece
-        if song.style and piece.qpm and len(habits[song.style]) < MAX_HABITS:
-            habit = Habit(
-                qpm=round(piece.qpm),
-                minor=piece.key.minor,
-                mean_density=round(len(piece.notes) * QUARTER / piece.end, 2),
-                mean_pitch=round(piece.notes["pitch"].mean()),
-                velocity=round(piece.notes["velocity"].mean()) if song.played else 70,
-                metre=str(piece.metres[len(piece.metres) // 2]),
+        if song.style and song.piece.qpm:
+            by_style[song.style].append(song)
+    habits = {}
+    for style, members in by_style.items():
+        members = members[:: max(len(members) // HABITS_A_STYLE, 1)]
+        each = math.ceil(HABITS_A_STYLE / len(members))
+        habits[style] = [habit for song in members for habit in islice(_habits(song), each)]
+    return {style: found for style, found in habits.items() if found}
+
+
+def _habits(song: Song) -> Iterator[Habit]:
+    """Passages that set out from the tonic and move on, likeliest starts of a phrase first."""
+    key = song.piece.key
+    white = song.piece.transposed(key.to_white_keys)
+    chords = find_chords(white)
+    names = name_chords(chords, white.grid)
+    tonics = ("Am", "Am7") if key.minor else ("C", "Cmaj7")
+    home = [bar for bar, name in enumerate(names) if name.partition(" ")[0] in tonics]
+    known = {white.first_bar, *(start for start, _ in song.phrases)}
+
+    def unlikeliness(bar: int) -> tuple[int, int]:
+        signs = 2 * (bar in known) + (bar + BARS in home) + (bar - 1 not in home)
+        return -signs, abs(bar - len(names) // 2)
+
+    taken: list[int] = []
+    for start in sorted(home, key=unlikeliness):
+        bars = names[start : start + BARS]
+        if len(bars) < BARS or not all(bars) or any(abs(start - other) < BARS for other in taken):
+            continue
+        passage = white.excerpt(start, start + BARS)
+        roots = set(chords["root"][(white.grid.bar_at(chords["onset"]) - start) // BARS == 0])
+        if len(roots) < 3 or len(set(passage.metres)) > 1 or not len(passage.notes):
+            continue
+        if find_key(passage.notes).to_white_keys == 0:
+            taken.append(start)
+            yield Habit(
+                qpm=round(passage.qpm or 0),
+                minor=key.minor,
+                mean_density=round(len(passage.notes) * QUARTER / passage.end, 2),
+                mean_pitch=round(passage.notes["pitch"].mean()) - key.to_white_keys,
+                velocity=round(passage.notes["velocity"].mean())
+                if song.played
+                else UNPLAYED_VELOCITY,
+                metre=str(passage.metres[0]),
+                chords="|".join(bars),
             )
-            habits[song.style].append(habit)
-    return dict(habits)

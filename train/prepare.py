@@ -40,7 +40,9 @@ def prepare(data: Path, out: Path) -> list[Song]:
             read = list(track(results, "Reading", len(jobs), console=Console(stderr=True)))
     except FileNotFoundError as error:
         raise InputError(f"{error.filename}: this file of the data set is missing") from error
-    songs = without_leaks([replace(song, split=split_of(song.source, song.name)) for song in read if song])
+    songs = without_leaks(
+        [replace(song, split=split_of(song.source, song.name)) for song in read if song]
+    )
     write_corpus(songs, out)
     return songs
 

@@ -27,7 +27,7 @@ class Preset:
         }
     )
     tasks: dict[str, float] = field(
-        default_factory=lambda: {"compose": 0.37, "vary": 0.38, "arrange": 0.25}
+        default_factory=lambda: {"compose": 0.47, "vary": 0.35, "arrange": 0.18}
     )
     loss_weights: dict[str, float] = field(
         default_factory=lambda: {"pitch": 1.5, "gap": 1.4, "length": 0.5, "velocity": 0.2}

@@ -11,7 +11,7 @@ from gradio.blocks import Block
 
 import ritornello
 from core.errors import InputError
-from core.generate.request import DEFAULT_BARS, DEFAULT_CLOSENESS, DEFAULT_TAKES
+from core.generate.request import DEFAULT_BARS, DEFAULT_CLOSENESS, DEFAULT_TAKES, KEEPABLE
 from core.limits import MAX_WEB_TAKES
 from core.music.keys import KEYS
 from core.music.read import read_theme
@@ -24,6 +24,17 @@ EXAMPLES = {
     for path in sorted(Path(__file__).parents[1].glob("assets/themes/*.abc"))
 }
 STYLE_CHOICES = [(style.capitalize(), style) for style in STYLES]
+TECHNIQUE_CHOICES = [
+    ("Free", ""),
+    ("Ornamented melody", "ornamented"),
+    ("Triplets", "triplets"),
+    ("Running notes", "running"),
+    ("Simpler", "simpler"),
+    ("Melody in the bass", "bass"),
+    ("In the minor", "minor"),
+    ("In the major", "major"),
+    *((f"In {metre}", metre) for metre in ("3/4", "4/4", "6/8", "5/4")),
+]
 METRES = ["4/4", "3/4", "2/4", "2/2", "6/8", "9/8", "12/8", "5/4", "7/8"]
 CACHE_SWEEP_SECONDS, CACHE_AGE_SECONDS = 600, 4 * 3600
 # Both buttons wait in one lane: two requests at once would each take twice as long.
@@ -98,6 +109,8 @@ def _vary_tab() -> None:
         )
         styles = [("The theme's own", ""), *STYLE_CHOICES]
         style = gr.Dropdown(styles, value="", label="Mood or style", min_width=160)
+        technique = gr.Dropdown(TECHNIQUE_CHOICES, value="", label="Technique", min_width=160)
+        keep = gr.CheckboxGroup(list(KEEPABLE), label="Keep", min_width=310)
     with gr.Row():
         bars = gr.Textbox(label="Bars to use", placeholder="all, or 5-8", max_lines=1, min_width=90)
         shared = _shared_fields("the theme's")
@@ -111,6 +124,8 @@ def _vary_tab() -> None:
                 _chosen_theme(values[upload], values[example]),
                 closeness=values[closeness],
                 style=values[style] or None,
+                keep=values[keep],
+                technique=values[technique] or None,
                 bars=(values[bars] or "").strip() or None,
                 on_progress=lambda share: progress(share, "Varying"),
                 **_shared_options(*(values[field] for field in shared)),
@@ -121,7 +136,7 @@ def _vary_tab() -> None:
     upload.upload(lambda path: (None, _describe(path, None)), upload, [example, about], **private)
     upload.clear(lambda: (first, _describe(None, first)), None, [example, about], **private)
     example.input(lambda name: (None, _describe(None, name)), example, [upload, about], **private)
-    inputs: set[Block] = {upload, example, closeness, style, bars, *shared}
+    inputs: set[Block] = {upload, example, closeness, style, technique, keep, bars, *shared}
     button.click(vary, inputs, takes.view, api_visibility="private", **ONE_AT_A_TIME)
 
 

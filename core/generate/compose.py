@@ -1,24 +1,44 @@
-"""Plan a new piece in a style."""
+"""Plan a new piece: eight-bar sections over real chord progressions, closed by a cadence.
+
+Left to itself a small model wanders, or sticks on one chord. With the harmony given and its own
+opening to come back to, it spends what it knows on melody and texture.
+"""
+
+from itertools import cycle
 
 import numpy as np
 
+from core.generate.habits import draw_habit, style_controls
+from core.generate.plan import Plan, Return
 from core.generate.request import Compose
-from core.generate.sketch import MINOR_MOODS, UNPEDALLED, Sketch, draw_habit, style_controls
-from core.generate.writer import Plan
+from core.generate.rules import Rules, every_onset
 from core.limits import MAX_QPM, MIN_QPM
 from core.models.brief import Brief
-from core.models.controls import Controls
+from core.models.controls import Controls, Guide
 from core.models.weights import Habit
-from core.music.harmony import CHORD
+from core.music.harmony import Chords, place_chords
 from core.music.keys import KEYS
+from core.music.metre import Floats, Grid
 from core.music.notes import make_notes
 from core.music.piece import Piece, Tempo
+from core.styles import MINOR_MOODS, UNPEDALLED
 
 MAX_ACCIDENTALS = 4
 """In a key that is chosen for the user."""
+SECTION_BARS = 8
+FORM = "AABACCBA"
+RETURN_BARS = 6
+"""A section that comes back recalls this many of its bars, and then finds its own way out."""
+RETURN_CLOSENESS, RETURN_MELODY_CLOSENESS = 0.55, 0.75
+LIFTS = {"A": 0.0, "B": 6.0, "C": -5.0}
+SWELL = np.array([-3.0, -1, 1, 0, 1, 4, 3, -2])
+"""Each section's velocity above the piece's, and each bar's above its section's."""
+CADENCES = {False: ("G7", "C"), True: ("E7", "Am")}
+PLAIN_CHORDS = {False: "C|G|Am|F|C|Dm|F|G", True: "Am|F|C|G|Am|Dm|F|E"}
+"""For a mode that a style's training songs never use. Both tables go by whether it is minor."""
 
 
-def plan_piece(request: Compose, habits: list[Habit], rng: np.random.Generator) -> Sketch:
+def plan_piece(request: Compose, habits: list[Habit], rng: np.random.Generator) -> Plan:
     minor = request.key.minor if request.key else MINOR_MOODS.get(request.style)
     habit = draw_habit(habits, rng, minor=minor, metre=request.metre, qpm=request.qpm)
     minor = habit.minor if minor is None else minor
@@ -27,20 +47,64 @@ def plan_piece(request: Compose, habits: list[Habit], rng: np.random.Generator) 
     qpm = request.qpm or float(np.clip(habit.qpm, MIN_QPM, MAX_QPM))
     frame = Piece(make_notes(), (request.metre,) * request.bars, (Tempo(0, qpm),), key)
 
-    bars = np.arange(request.bars)
-    last_bar = frame.grid.barlines[-2]
-    tonic = 9 if minor else 0
+    bars, grid = np.arange(request.bars), frame.grid
+    form = "".join(letter for letter, _ in zip(cycle(FORM), bars[::SECTION_BARS]))
+    others = (draw_habit(habits, rng, minor=minor, metre=request.metre, qpm=qpm) for _ in "BC")
+    chords = _chords(form, dict(zip("ABC", (habit, *others), strict=True)), minor, grid)
+    returns, recalled = _returns(form, grid)
     controls: Controls = {
         **style_controls(request.style, habit, key.to_white_keys),
         "minor": minor,
         "qpm": qpm,
+        "exact_chords": 1,
         "phrase_bar": bars % 4.0,
         "bars_left": np.where(bars >= request.bars - 2, request.bars - 1 - bars, np.inf),
-        "exact_chords": np.where(bars == bars[-1], 1, np.nan),
+        "guide": recalled * Guide.THEME,
+        "closeness": recalled * RETURN_CLOSENESS,
+        "melody_closeness": recalled * RETURN_MELODY_CLOSENESS,
     }
-    home = np.array([(last_bar, tonic, minor, tonic)], CHORD)
-    plan = Plan(
-        Brief(frame.grid, controls, chords=home), np.array([0, last_bar]), key.to_white_keys
+    lifts = np.repeat([LIFTS[letter] for letter in form], SECTION_BARS)[bars]
+    return Plan(
+        frame,
+        Brief(grid, controls, chords=chords),
+        _rules(grid, chords),
+        levels=habit.velocity + lifts + SWELL[bars % SECTION_BARS],
+        pedalled=request.style not in UNPEDALLED,
+        release=frame.end,
+        returns=returns,
     )
-    levels = np.full(request.bars, habit.velocity)
-    return Sketch(plan, frame, levels, request.style not in UNPEDALLED, frame.end)
+
+
+def _chords(form: str, habits: dict[str, Habit], minor: bool, grid: Grid) -> Chords:
+    sections = {
+        letter: habit.chords if habit.minor == minor else PLAIN_CHORDS[minor]
+        for letter, habit in habits.items()
+    }
+    bars = "|".join(sections[letter] for letter in form).split("|")[: len(grid.barlines) - 1]
+    cadence = CADENCES[minor][-max(len(bars) - 1, 1) :]
+    return place_chords([*bars[: -len(cadence)], *cadence], grid)
+
+
+def _returns(form: str, grid: Grid) -> tuple[tuple[Return, ...], Floats]:
+    """The sections that come back, and for each bar 1 if it lies in one, or else NaN."""
+    returns, recalled = [], np.full(len(grid.barlines) - 1, np.nan)
+    for index, letter in enumerate(form):
+        source, start = form.index(letter) * SECTION_BARS, index * SECTION_BARS
+        stop = min(start + RETURN_BARS, len(recalled) - 2)
+        if source < start < stop:
+            returns.append(Return(*grid.barlines[[source, start, stop]].tolist()))
+            recalled[start:stop] = 1
+    return tuple(returns), recalled
+
+
+def _rules(grid: Grid, chords: Chords) -> Rules:
+    """Each phrase opens on its downbeat, and the last bar comes to rest on the tonic chord."""
+    onsets, (last, end) = every_onset(grid), grid.barlines[-2:]
+    if last == 0:
+        return Rules(onsets, strikes=np.array([0]))
+    return Rules(
+        onsets[onsets <= (last + end) // 2],
+        strikes=grid.barlines[:-1:4],
+        bass=make_notes([last], [end - last], [36 + chords["root"][-1]]),
+        harmony=chords[-1:],
+    )

@@ -1,12 +1,13 @@
-"""Turn written notes into playing: dynamics, pedal and a held last chord."""
+"""Turn written notes into playing: two hands, dynamics, pedal and a held last chord."""
 
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from core.generate.sketch import Sketch
-from core.music.harmony import find_chords
+from core.generate.plan import Plan
+from core.music.hands import playable
+from core.music.harmony import Chords, chord_tones, find_chords
 from core.music.melody import is_single_line, top_line
 from core.music.metre import QUARTER, Ints
 from core.music.notes import Notes, edited, places, without_overlaps
@@ -20,30 +21,51 @@ PEDAL_DELAY = QUARTER // 6
 """The pedal comes up as a harmony arrives and goes down again this much later."""
 
 
-def performed(notes: Notes, sketch: Sketch, rng: np.random.Generator) -> Piece:
+def performed(notes: Notes, plan: Plan, rng: np.random.Generator) -> Piece:
     """`notes` come from a writer, so their velocities are relative."""
-    last = notes["onset"] == notes["onset"][-1]
-    held = np.maximum(notes["length"], (sketch.release - notes["onset"]) * last)
-    notes = edited(notes, length=held, velocity=_velocities(notes, sketch, rng))
-    piece = replace(sketch.frame, notes=without_overlaps(notes), pedals=())
-    if not sketch.pedalled or is_single_line(notes):
+    piece = replace(plan.frame, notes=playable(notes), pedals=())
+    notes, chords = piece.notes, find_chords(piece)
+    notes = edited(
+        notes, length=_lengths(notes, chords, plan), velocity=_velocities(notes, plan, rng)
+    )
+    piece = piece.with_notes(without_overlaps(notes))
+    if not plan.pedalled or is_single_line(notes):
         return piece
-    return replace(piece, pedals=_pedalling(piece))
+    return replace(piece, pedals=_pedalling(piece, chords))
 
 
-def _velocities(notes: Notes, sketch: Sketch, rng: np.random.Generator) -> Ints:
-    barlines = sketch.frame.grid.barlines
-    levels = np.interp(notes["onset"], (barlines[:-1] + barlines[1:]) / 2, sketch.levels)
-    melody = np.isin(places(notes), places(top_line(notes)))
-    touch = EXPRESSION * notes["velocity"] + MELODY_LIFT * melody
-    touch += rng.normal(0, UNEVENNESS, len(notes))
+def _among(notes: Notes, white: Notes, plan: Plan) -> np.ndarray:
+    return np.isin(places(notes), places(white) - plan.frame.key.to_white_keys)
+
+
+def _lengths(notes: Notes, chords: Chords, plan: Plan) -> Ints:
+    """Let go of an accompanying note when a harmony that it does not belong to arrives."""
+    onsets, lengths = notes["onset"], notes["length"]
+    if plan.rules.max_chord == 1:
+        lengths = np.minimum(lengths, np.diff(onsets, append=plan.frame.end))
+    elif len(chords):
+        following = chords["onset"].searchsorted(onsets, "right").clip(max=len(chords) - 1)
+        room = chords["onset"][following] - onsets
+        foreign = (room > 0) & ~chord_tones(chords)[following, notes["pitch"] % 12]
+        foreign &= ~_among(notes, np.r_[plan.rules.melody, plan.rules.bass], plan)
+        lengths = np.where(foreign, np.minimum(lengths, room), lengths)
+    return np.maximum(lengths, (plan.release - onsets) * (onsets == onsets[-1]))
+
+
+def _velocities(notes: Notes, plan: Plan, rng: np.random.Generator) -> Ints:
+    barlines = plan.frame.grid.barlines
+    levels = np.interp(notes["onset"], (barlines[:-1] + barlines[1:]) / 2, plan.levels)
+    if plan.bass_sings:
+        lift = 3 * MELODY_LIFT * _among(notes, plan.rules.bass, plan)
+    else:
+        lift = MELODY_LIFT * np.isin(places(notes), places(top_line(notes)))
+    touch = EXPRESSION * notes["velocity"] + lift + rng.normal(0, UNEVENNESS, len(notes))
     return np.rint(levels + touch - touch.mean()).clip(16, 124).astype(np.int64)
 
 
-def _pedalling(piece: Piece) -> tuple[tuple[int, int], ...]:
+def _pedalling(piece: Piece, chords: Chords) -> tuple[tuple[int, int], ...]:
     """Change the pedal at every barline and every new chord."""
-    changes = np.union1d(find_chords(piece)["onset"], piece.grid.barlines)
+    changes = np.union1d(chords["onset"], piece.grid.barlines)
     first, last = piece.notes["onset"][0], (piece.notes["onset"] + piece.notes["length"]).max()
-    changes = np.unique(changes.clip(first, last)).tolist()
-    spans = pairwise(changes)
+    spans = pairwise(np.unique(changes.clip(first, last)).tolist())
     return tuple((down + PEDAL_DELAY, up) for down, up in spans if up - down > 2 * PEDAL_DELAY)

@@ -4,19 +4,26 @@ import re
 import secrets
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 from numbers import Integral, Real
 
 from core.errors import InputError
+from core.generate.techniques import TECHNIQUES
 from core.limits import MAX_QPM, MAX_TAKE_BARS, MAX_TAKE_QUARTERS, MAX_TAKES, MIN_QPM
 from core.music.keys import Key
 from core.music.metre import COMMON_TIME, QUARTER, Metre
 from core.music.piece import EARLY, Piece, counted
+from core.music.quantise import quantised
+from core.music.rebar import rebarred
 from core.music.theme import Theme
 from core.styles import STYLES
 
 DEFAULT_BARS = 16
 DEFAULT_CLOSENESS = 0.6
 DEFAULT_TAKES = 4
+KEEPABLE = ("melody", "bass", "harmony")
+TECHNIQUE_NAMES = (*TECHNIQUES, "minor", "major")
+"""A metre, such as 3/4, is a technique too."""
 MAX_SEED = 2**53 - 1
 """The largest whole number that a browser holds exactly."""
 
@@ -85,20 +92,27 @@ class Vary(Request):
     closeness: float = DEFAULT_CLOSENESS
     bars: tuple[int, int] | None = None
     """The first and last bar to use, counted from 1."""
+    keep: tuple[str, ...] = ()
+    technique: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_range("closeness", self.closeness, 0, 1)
+        for part in self.keep:
+            check_choice("part to keep", part, KEEPABLE)
+        if self.technique is not None and not self._new_metre:
+            check_choice("technique", self.technique, TECHNIQUE_NAMES)
+        if self.technique == "bass" and {"melody", "bass"} & set(self.keep):
+            raise InputError("the technique bass moves the melody there, so neither can be kept")
         name, total = self.theme.name, self.theme.piece.bars
         first, last = self.bars or (1, total)
         if not 1 <= first <= last <= total:
             raise InputError(
                 f"{name}: it has {counted(total, 'bar')}, so bars {first}-{last} cannot be used"
             )
-        passage = self.passage
-        if not len(passage.notes):
+        if not len(self._chosen_bars.notes):
             raise InputError(f"{name}: bars {first}-{last} have no notes")
-        if last - first >= MAX_TAKE_BARS or passage.end > (MAX_TAKE_QUARTERS + 32) * QUARTER:
+        if last - first >= MAX_TAKE_BARS or self.passage.end > (MAX_TAKE_QUARTERS + 32) * QUARTER:
             raise InputError(
                 f"{name}: it is too long to vary at once: a take has at most {MAX_TAKE_BARS} bars, "
                 "so choose some of its bars, such as 1-64"
@@ -108,9 +122,20 @@ class Vary(Request):
     def stem(self) -> str:
         return self.theme.stem
 
-    @property
+    @cached_property
     def passage(self) -> Piece:
-        """The bars to vary. From bar 1, they keep the pickup and their place in the file."""
+        """The music to vary, in the takes' metre."""
+        if metre := self._new_metre:
+            return rebarred(quantised(self._chosen_bars), metre)
+        return self._chosen_bars
+
+    @property
+    def _new_metre(self) -> Metre | None:
+        return Metre.parse(self.technique) if self.technique and "/" in self.technique else None
+
+    @cached_property
+    def _chosen_bars(self) -> Piece:
+        """From bar 1, they keep the pickup and their place in the file."""
         piece = self.theme.piece
         if self.bars is None:
             return piece

@@ -31,16 +31,21 @@ OnProgress = Callable[[float], None]
 def sample(
     model: Studio, writers: Sequence[Writer], guidance: float, on_progress: OnProgress
 ) -> None:
-    """Write every take to its end. They must share their bars.
+    """Write every take to its end. They must share their bars and returns.
 
     With `guidance` above 1, each is also run without its style, and pushed away from that.
     """
-    barlines = writers[0].plan.brief.grid.barlines // STEP
-    start, end = writers[0].now, writers[0].end
-    stop = start + SPAN
-    while stop < end or any(writer.now < end for writer in writers):
-        context = barlines[barlines.searchsorted(max(stop - SPAN, start), "right") - 1]
-        stop = min(stop + SPAN, end)
+    plan = writers[0].plan
+    barlines = plan.brief.grid.barlines // STEP
+    start, end = min(writer.now for writer in writers), int(barlines[-1])
+    # A return can be cued only once its source is written, so it opens a span.
+    edges = {
+        *range(start + 2 * SPAN, end, SPAN),
+        *(back.start // STEP for back in plan.returns),
+        end,
+    }
+    for stop in sorted(edges):
+        context = barlines[barlines.searchsorted(max(stop - 2 * SPAN, start), "right") - 1]
         if unfinished := [writer for writer in writers if writer.now < stop]:
             _Span(model, unfinished, guidance, int(context), stop).write()
         on_progress((stop - start) / (end - start))
@@ -56,7 +61,7 @@ class _Span:
         self.start, self.stop = start, stop
         self.copies = 1 if guidance == 1 else 2
         self.device = model.pitches.device
-        tables = [writer.plan.brief.cues(np.arange(start, stop)) for writer in writers]
+        tables = [writer.brief(start, stop).cues(np.arange(start, stop)) for writer in writers]
         self.table = Cues(*(self._rows(np.stack(column)) for column in zip(*tables, strict=True)))
         self.table.features[len(writers) :, :, 0] = 0
         self.row_numbers = torch.arange(len(self.table.features), device=self.device)[:, None]

@@ -10,9 +10,9 @@ import numpy as np
 from core.errors import InputError
 from core.generate.compose import plan_piece
 from core.generate.perform import performed
+from core.generate.plan import Plan
 from core.generate.request import Compose, Vary
 from core.generate.sampler import OnProgress, sample
-from core.generate.sketch import Sketch
 from core.generate.take import Take
 from core.generate.vary import plan_variation
 from core.generate.writer import Writer
@@ -36,7 +36,9 @@ def load_model(name: str = "studio") -> Weights:
     return load_weights(SHIPPED if name == "studio" else Path(name), choose_device())
 
 
-def generate(request: Compose | Vary, model: str = "studio", on_progress: OnProgress | None = None) -> list[Take]:
+def generate(
+    request: Compose | Vary, model: str = "studio", on_progress: OnProgress | None = None
+) -> list[Take]:
     """The request's takes. `on_progress` is told the share of them that is written."""
     weights = load_model(model)
     takes: list[Take] = []
@@ -66,26 +68,25 @@ def _write(
     weights: Weights, request: Compose | Vary, numbers: list[int], attempt: int, report: OnProgress
 ) -> Iterator[Take]:
     rngs = [np.random.default_rng([request.seed, number, attempt]) for number in numbers]
-    sketches = [_sketch(weights, request, attempt, rng) for rng in rngs]
-    writers = [Writer(sketch.plan, rng) for sketch, rng in zip(sketches, rngs, strict=True)]
+    writers = [Writer(_plan(weights, request, attempt, rng), rng) for rng in rngs]
     sample(weights.model, writers, GUIDANCE if request.style else 1, report)
-    for number, sketch, writer in zip(numbers, sketches, writers, strict=True):
-        yield Take(performed(writer.notes(), sketch, writer.rng), request, number)
+    for number, writer in zip(numbers, writers, strict=True):
+        yield Take(performed(writer.notes(), writer.plan, writer.rng), request, number)
 
 
-def _sketch(
+def _plan(
     weights: Weights, request: Compose | Vary, attempt: int, rng: np.random.Generator
-) -> Sketch:
+) -> Plan:
     if request.style and request.style not in weights.habits:
         raise InputError(f"these weights were not trained on the style {request.style}")
     if isinstance(request, Compose):
-        sketch = plan_piece(request, weights.habits[request.style], rng)
+        plan = plan_piece(request, weights.habits[request.style], rng)
     else:
         bolder = replace(request, closeness=request.closeness * 0.8**attempt)
-        sketch = plan_variation(bolder, weights.habits.get(request.style or "", []), rng)
-    if sketch.frame.seconds_at(sketch.frame.end) > 60 * MAX_TAKE_MINUTES:
+        plan = plan_variation(bolder, weights.habits.get(request.style or "", []), rng)
+    if plan.frame.seconds_at(plan.frame.end) > 60 * MAX_TAKE_MINUTES:
         raise InputError(
             f"a take would last longer than {MAX_TAKE_MINUTES} minutes; "
             "ask for fewer bars or a faster tempo"
         )
-    return sketch
+    return plan

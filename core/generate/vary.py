@@ -4,67 +4,126 @@ from dataclasses import replace
 
 import numpy as np
 
+from core.generate.habits import draw_habit, style_controls
+from core.generate.plan import Plan
 from core.generate.request import Vary
-from core.generate.sketch import MINOR_MOODS, UNPEDALLED, Sketch, draw_habit, style_controls
-from core.generate.writer import Plan
+from core.generate.rules import Rules, every_onset
+from core.generate.techniques import TECHNIQUES
 from core.models.brief import Brief
 from core.models.controls import Controls, Guide, measure_texture
 from core.models.weights import Habit
-from core.music.harmony import NO_CHORDS, find_chords
+from core.music.harmony import NO_CHORDS, Chords, find_chords
 from core.music.keys import Key, to_parallel_key
-from core.music.melody import is_single_line, legato, top_line
+from core.music.melody import bass_line, is_single_line, legato, top_line
 from core.music.metre import Floats
+from core.music.notes import Notes, without_doubles
 from core.music.piece import DEFAULT_QPM, Piece, Tempo
 from core.music.quantise import quantised
+from core.styles import MINOR_MOODS, UNPEDALLED
 
 LEVELS = (40, 96)
 """Mean velocities between which a take has room for dynamics of its own."""
+OUTLINE_BELOW, TEXTURE_FROM = 0.35, 0.8
+"""In a new style, low closeness keeps the melody's outline, and high the accompaniment too."""
 
 
-def plan_variation(request: Vary, habits: list[Habit], rng: np.random.Generator) -> Sketch:
-    theme = quantised(request.passage)
+def plan_variation(request: Vary, habits: list[Habit], rng: np.random.Generator) -> Plan:
+    theme = _in_mode(quantised(request.passage), request)
     qpm, levels, pedalled = request.qpm, _levels(theme), bool(theme.pedals)
+    shift = theme.key.to_white_keys
+    styling: Controls = {}
     if request.style:
-        minor = MINOR_MOODS.get(request.style, theme.key.minor)
-        if minor != theme.key.minor:
-            notes = to_parallel_key(theme.notes, theme.key)
-            theme = replace(theme, notes=notes, stated_key=Key(theme.key.tonic, minor))
         metre = theme.metres[theme.first_bar]
-        habit = draw_habit(habits, rng, minor=minor, metre=metre, qpm=qpm or theme.qpm)
+        habit = draw_habit(habits, rng, minor=theme.key.minor, metre=metre, qpm=qpm or theme.qpm)
         qpm, pedalled = qpm or habit.qpm, request.style not in UNPEDALLED
         levels += habit.velocity - levels.mean()
+        styling = style_controls(request.style, habit, shift)
+    frame = _at_tempo(theme, qpm)
 
-    frame, shift = _at_tempo(theme, qpm), theme.key.to_white_keys
-    white = theme.transposed(shift)
+    white = frame.transposed(shift)
+    bare = is_single_line(white.notes)
+    accompanied = bare and bool(request.style or request.keep)
+    chords = NO_CHORDS if bare else find_chords(white)
+    guide, rules = white.notes, _rules(white, max_chord=1 if bare and not accompanied else 8)
+    if request.technique or "harmony" in request.keep:
+        rules = replace(rules, harmony=chords)
+    if request.technique in TECHNIQUES:
+        guide, rules = TECHNIQUES[request.technique](white, rules, rng)
+    rules = _keeping(request.keep, white, rules)
+
     controls: Controls = {"minor": theme.key.minor, "qpm": frame.qpm or DEFAULT_QPM}
-    chords = NO_CHORDS if is_single_line(white.notes) else find_chords(white)
-    if len(chords):
-        controls["exact_chords"] = 1
-    if request.style:
-        controls |= style_controls(request.style, habit, shift) | {"guide": Guide.MELODY}
-        guide = legato(top_line(white.notes))
+    restyled = request.style and request.closeness < TEXTURE_FROM
+    if (accompanied or restyled) and request.technique != "bass":
+        guide, how = _under_melody(white.with_notes(guide), request, rules)
+        controls |= how | styling
     else:
-        controls |= _like_the_theme(white, request.closeness, rng)
-        guide = white.notes
-
-    onsets = theme.notes["onset"]
-    bars = theme.grid.bar_at(onsets)
-    # The theme's first and last entries are kept, so that the two have the same pickup and bars.
-    strikes = np.unique([onsets[0], onsets[bars == bars[-1]][0]])
-    silent = np.setdiff1d(np.arange(len(theme.metres)), bars)
-    plan = Plan(Brief(theme.grid, controls, guide, chords), strikes, shift, silent)
-    release = int((onsets + theme.notes["length"]).max())
-    return Sketch(plan, frame, levels.clip(*LEVELS), pedalled, min(release, theme.end))
+        controls |= styling | _like(white.with_notes(guide), request, rules, rng)
+    brief = _with_chords(Brief(theme.grid, controls, guide), rules.harmony, chords)
+    release = min(int((theme.notes["onset"] + theme.notes["length"]).max()), theme.end)
+    low = request.technique == "bass"
+    return Plan(frame, brief, rules, levels.clip(*LEVELS), pedalled and not low, release, (), low)
 
 
-def _like_the_theme(theme: Piece, closeness: float, rng: np.random.Generator) -> Controls:
-    texture = measure_texture(theme.notes, theme.grid)
-    shares = (closeness + rng.normal(0, 0.08, len(theme.metres))).clip(0.05, 0.95)
-    return {name: texture[name] for name in ("single_line", "mean_density", "mean_pitch")} | {
+def _in_mode(theme: Piece, request: Vary) -> Piece:
+    key = theme.key
+    asked = {"minor": True, "major": False}.get(request.technique or "")
+    minor = MINOR_MOODS.get(request.style or "", key.minor) if asked is None else asked
+    notes = theme.notes if minor == key.minor else to_parallel_key(theme.notes, key)
+    return replace(theme, notes=notes, stated_key=Key(key.tonic, minor))
+
+
+def _rules(theme: Piece, max_chord: int) -> Rules:
+    """A variation enters, rests and ends with its theme, so the two have the same bars."""
+    grid, struck = theme.grid, theme.notes["onset"]
+    bars, onsets = grid.bar_at(struck), every_onset(grid)
+    onsets = onsets[np.isin(grid.bar_at(onsets), bars)]
+    strikes = np.unique([struck[0], struck[bars == bars[-1]][0]])
+    if bars[0] == bars[-1]:
+        return Rules(onsets, strikes, max_chord=max_chord)
+    return Rules(
+        onsets[onsets <= struck[-1]],
+        strikes,
+        melody=top_line(theme.notes)[-1:],
+        bass=bass_line(theme.notes)[-1:],
+        max_chord=max_chord,
+    )
+
+
+def _keeping(keep: tuple[str, ...], theme: Piece, rules: Rules) -> Rules:
+    if "melody" in keep:
+        line = top_line(theme.notes)
+        ornaments = rules.ornaments[~np.isin(rules.ornaments["onset"], line["onset"])]
+        rules = replace(rules, melody=line, ornaments=ornaments)
+    return replace(rules, bass=bass_line(theme.notes)) if "bass" in keep else rules
+
+
+def _under_melody(theme: Piece, request: Vary, rules: Rules) -> tuple[Notes, Controls]:
+    """Only the top line guides, so the texture is the model's to choose."""
+    line = top_line(theme.notes)
+    on_beats = line[np.isin(line["onset"], theme.grid.beats)]
+    if request.closeness < OUTLINE_BELOW and "melody" not in request.keep and len(on_beats):
+        return legato(on_beats), {"guide": Guide.OUTLINE}
+    return legato(line), {"guide": Guide.OUTLINE if len(rules.ornaments) else Guide.MELODY}
+
+
+def _like(theme: Piece, request: Vary, rules: Rules, rng: np.random.Generator) -> Controls:
+    """The whole theme guides, and the variation is about as thick and as high."""
+    texture = measure_texture(without_doubles(np.r_[theme.notes, rules.ornaments]), theme.grid)
+    names = ["single_line", "mean_density", "mean_pitch"]
+    names += ["pace", "melody_pace", "triplets"] if request.technique in TECHNIQUES else []
+    shares = (request.closeness + rng.normal(0, 0.08, len(theme.metres))).clip(0.05, 0.95)
+    return {name: texture[name] for name in names} | {
         "guide": Guide.THEME,
         "closeness": shares,
-        "melody_closeness": shares,
+        "melody_closeness": 1 if "melody" in request.keep else shares,
     }
+
+
+def _with_chords(brief: Brief, *candidates: Chords) -> Brief:
+    for chords in candidates:
+        if len(chords):
+            return replace(brief, controls=brief.controls | {"exact_chords": 1}, chords=chords)
+    return brief
 
 
 def _levels(theme: Piece) -> Floats:

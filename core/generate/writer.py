@@ -1,20 +1,19 @@
-"""The rules that one take obeys while it is written. They are masks, so they cannot be broken."""
+"""Write one take, word by word. Its rules are masks on the model's choices."""
 
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from core.generate.plan import Plan
+from core.generate.rules import KEYS, SHORTEST_GAP, Mask, Timetable
 from core.models.brief import Brief
-from core.models.words import LENGTHS, MAX_GAP, REST, SIZES, STEP
-from core.music.metre import Floats, Ints
-from core.music.notes import HIGHEST, LOWEST, Notes, make_notes
+from core.models.words import LENGTHS, MAX_GAP, REST, STEP, length_classes
+from core.music.metre import Floats
+from core.music.notes import HIGHEST, LOWEST, Notes, edited, make_notes
 
-Mask = NDArray[np.bool_]
-
-MAX_CHORD = 8
-SHORTEST_GAP = 3
-"""In steps: a 32nd note."""
+ORNAMENT_REACH = 4
+"""Semitones that an ornament may lie from its place, and from the note before it."""
 
 
 @dataclass(frozen=True)
@@ -28,89 +27,120 @@ class Heat:
 PITCH_HEAT, GAP_HEAT, LENGTH_HEAT = Heat(0.95, 0.95), Heat(1.0, 0.97), Heat(0.9, 0.9)
 
 
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """One take, in C major or A minor."""
-
-    brief: Brief
-    strikes: Ints
-    """Ticks at which a note has to be struck. The first of them opens the take."""
-    shift: int = 0
-    """Semitones from the real key to the model's, which move the ends of the keyboard too."""
-    silent_bars: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    """Bars in which nothing is struck."""
-
-
 class Writer:
-    """The state of one take. For each word, call the three `choose` methods in order."""
+    """The state of one take. For each word, call the three `choose` methods and then `write`."""
 
     def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
         self.plan, self.rng = plan, rng
         grid = plan.brief.grid
-        self.end = int(grid.barlines[-1]) // STEP
-        self.now = int(grid.barlines[grid.bar_at(plan.strikes[:1])[0]]) // STEP
+        self.table = Timetable(plan.rules, grid)
+        self.now = int(grid.barlines[grid.bar_at(self.table.stops[:1] * STEP)[0]]) // STEP
         self.words: list[tuple[int, int, int]] = []
         self.onsets: list[int] = []
-        self.touches: list[float] = []
+        """Each word's step."""
+        self._notes: list[tuple[int, int, int, float]] = []
         self._chord: list[int] = []
+        self._last_of_line = 0
+        self._shift = plan.frame.key.to_white_keys
+        self._keyboard = (KEYS - self._shift >= LOWEST) & (KEYS - self._shift <= HIGHEST)
 
-        steps = np.arange(self.end + 1)
-        bars = grid.bar_at(steps * STEP)
-        offsets = steps - grid.barlines[bars] // STEP
-        stops = np.union1d(plan.strikes // STEP, self.end)
-        self._open = ((offsets % 3 == 0) | (offsets % 4 == 0)) & ~np.isin(bars, plan.silent_bars)
-        self._open[: stops[0]] = False
-        for crowding in range(1, SHORTEST_GAP):
-            self._open[(stops - crowding).clip(0)] = False
-        self._open[stops] = True
-        self._stops = stops
-        keys = np.arange(SIZES[0]) - plan.shift
-        self._keyboard = (keys >= LOWEST) & (keys <= HIGHEST)
-        self._lowest = LOWEST + plan.shift
+    def brief(self, start: int, stop: int) -> Brief:
+        """The brief for these steps. Where the music returns, its own past is the guide."""
+        guides = []
+        for source, first, last in self.plan.returns:
+            if first < stop * STEP and last > start * STEP:
+                a, b = (bisect_left(self._notes, (t,)) for t in (source, source + last - first))
+                notes = make_notes(*zip(*self._notes[a:b], strict=True))
+                guides.append(edited(notes, onset=notes["onset"] + first - source))
+        return replace(self.plan.brief, guide=np.concatenate(guides)) if guides else self.plan.brief
 
     def choose_pitch(self, logits: Floats) -> int:
-        if not self.words or not self._open[self.now]:
+        now, table = self.now, self.table
+        if not self.words or not table.open[now]:
             return REST
-        allowed = self._keyboard.copy()
-        if self._chord:
-            allowed[self._chord[-1] :] = False
+        if not self._chord and now in table.melody:
+            return table.melody[now][0]
+        allowed = self._below(self._chord[-1] if self._chord else len(KEYS))
+        if not self._chord and now in table.ornaments:
+            return self._draw(logits, _narrowed(allowed, *self._ornament_wishes()), PITCH_HEAT)
+        if now not in table.bass:
+            return self._draw(
+                logits, _narrowed(allowed, table.room(now), table.harmony(now)), PITCH_HEAT
+            )
+        bass = table.bass[now][0]
+        allowed &= table.room(now) & table.harmony(now)
+        allowed &= len(self._chord) + 1 < self.plan.rules.max_chord
+        allowed[bass] = True
         return self._draw(logits, allowed, PITCH_HEAT)
 
     def choose_gap(self, logits: Floats, pitch: int) -> int:
+        now, table = self.now, self.table
+        if pitch != REST and now in table.bass and pitch > table.bass[now][0]:
+            return 0
         opening = not self.words
-        stop = self._stops[self._stops.searchsorted(self.now, "left" if opening else "right")]
+        ahead = table.stops[table.stops.searchsorted(now, "left" if opening else "right")] - now
         allowed = np.zeros(MAX_GAP + 1, bool)
-        reach = min(stop - self.now, MAX_GAP) + 1
-        allowed[:reach] = self._open[self.now : self.now + reach]
-        if pitch != REST:
-            allowed[: min(SHORTEST_GAP, stop - self.now)] = False
-        elif not opening:
-            allowed[0] = False
+        reach = min(ahead, MAX_GAP) + 1
+        allowed[:reach] = table.open[now : now + reach]
+        if not opening:
+            allowed[: 1 if pitch == REST else min(SHORTEST_GAP, ahead)] = False
         if not allowed.any():
             allowed[MAX_GAP] = True  # into a silence, which goes on with a rest
-        if pitch != REST:
-            allowed[0] = pitch > self._lowest and len(self._chord) + 1 < MAX_CHORD
+        if pitch != REST and len(self._chord) + 1 < self.plan.rules.max_chord:
+            allowed[0] = (self._below(pitch) & table.room(now) & table.harmony(now)).any()
         return self._draw(logits, allowed, GAP_HEAT)
 
     def choose_length(self, logits: Floats, pitch: int) -> int:
-        return 0 if pitch == REST else self._draw(logits, LENGTHS > 0, LENGTH_HEAT)
+        if pitch == REST:
+            return 0
+        if ticks := self._set_length(pitch):
+            return int(length_classes(np.array(ticks)))
+        return self._draw(logits, LENGTHS > 0, LENGTH_HEAT)
 
     def write(self, word: tuple[int, int, int], touch: float) -> None:
-        pitch, gap, _ = word
+        pitch, gap, length = word
+        if pitch != REST:
+            ticks = self._set_length(pitch) or int(LENGTHS[length]) * STEP
+            ticks = min(ticks, (self.table.end - self.now) * STEP)
+            self._notes.append((self.now * STEP, ticks, pitch, touch))
+            if not self._chord and (
+                self.now in self.table.melody or self.now in self.table.ornaments
+            ):
+                self._last_of_line = pitch
         self.words.append(word)
         self.onsets.append(self.now)
-        self.touches.append(touch)
         self._chord = [*self._chord, pitch] if gap == 0 and pitch != REST else []
         self.now += gap
 
     def notes(self) -> Notes:
         """What has been written, in the real key. Velocities are relative to the take's level."""
-        pitches, _, lengths = np.array(self.words).T
-        struck = pitches != REST
-        onsets = np.array(self.onsets)[struck]
-        lengths = np.minimum(LENGTHS[lengths[struck]], self.end - onsets)
-        touches = np.array(self.touches)[struck]
-        return make_notes(onsets * STEP, lengths * STEP, pitches[struck] - self.plan.shift, touches)
+        notes = make_notes(*zip(*self._notes, strict=True))
+        return edited(notes, pitch=notes["pitch"] - self._shift)
+
+    def _below(self, pitch: int) -> Mask:
+        return self._keyboard & (pitch > KEYS)
+
+    def _set_length(self, pitch: int) -> int | None:
+        """The length in ticks that the rules give the note being written, if they do."""
+        now, table = self.now, self.table
+        if not self._chord and (top := table.melody.get(now) or table.ornaments.get(now)):
+            return top[1]
+        bass, length = table.bass.get(now, (REST, None))
+        return length if pitch == bass else None
+
+    def _ornament_wishes(self) -> tuple[Mask, ...]:
+        """Near its place, and moving on from the last note and into the next."""
+        table, last = self.table, self._last_of_line
+        place, ticks = table.ornaments[self.now]
+        coming, _ = table.melody.get(self.now + ticks // STEP, (REST, 0))
+        return (
+            np.abs(KEYS - place) <= ORNAMENT_REACH,
+            table.room(self.now),
+            last != KEYS,
+            coming != KEYS,
+            table.harmony(self.now),
+            np.abs(KEYS - last) <= ORNAMENT_REACH,
+        )
 
     def _draw(self, logits: Floats, allowed: Mask, heat: Heat) -> int:
         """Nucleus sampling among the allowed classes."""
@@ -119,3 +149,11 @@ class Writer:
         totals = np.exp((logits[classes] - logits[classes[0]]) / heat.temperature).cumsum()
         nucleus = totals[totals.searchsorted(heat.top_p * totals[-1])]
         return int(classes[totals.searchsorted(self.rng.random() * nucleus)])
+
+
+def _narrowed(allowed: Mask, *wishes: Mask) -> Mask:
+    """Grant each wish in turn, unless it would leave nothing to choose."""
+    for wish in wishes:
+        if (allowed & wish).any():
+            allowed = allowed & wish
+    return allowed

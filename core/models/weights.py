@@ -14,7 +14,7 @@ from core.models.studio import Studio, StudioConfig
 
 
 class Habit(NamedTuple):
-    """How one training piece goes. Drawing one for each take keeps a style's real variety."""
+    """How a passage of a training song goes. Drawing one for each take keeps a style's variety."""
 
     qpm: float
     minor: bool
@@ -22,6 +22,8 @@ class Habit(NamedTuple):
     mean_pitch: float
     velocity: float
     metre: str
+    chords: str
+    """Eight bars of chord symbols in C major or A minor, as "C|F G7|...". No notes are kept."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """The chords that a piece implies."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from core.music.metre import QUARTER
+from core.music.keys import MAJOR_NAMES
+from core.music.metre import QUARTER, Grid
 from core.music.notes import edited, sounding
 from core.music.piece import Piece
 
@@ -58,3 +61,43 @@ def find_chords(piece: Piece) -> Chords:
     chords["quality"], chords["root"] = np.divmod(best, 12)
     fresh = (np.diff(best, prepend=-1) != 0) | (np.diff(bars, prepend=-1) != 0)
     return chords[fresh & heard.any(1)]
+
+
+def chord_tones(chords: Chords) -> NDArray[np.bool_]:
+    """[chords, 12]: which pitch classes each has, its bass among them."""
+    tones = _TEMPLATES[chords["quality"] * 12 + chords["root"]] > 0
+    tones[np.arange(len(chords)), chords["bass"]] = True
+    return tones
+
+
+_SYMBOLS = {
+    MAJOR_NAMES[root] + name + (f"/{MAJOR_NAMES[bass]}" if bass != root else ""): (
+        root,
+        index,
+        bass,
+    )
+    for index, name in enumerate(QUALITIES)
+    for root in range(12)
+    for bass in range(12)
+}
+_NAMES = {chord: symbol for symbol, chord in _SYMBOLS.items()}
+
+
+def name_chords(chords: Chords, grid: Grid) -> list[str]:
+    """Each bar's chord symbols, such as "C G7/B"."""
+    bars: list[list[str]] = [[] for _ in grid.barlines[1:]]
+    for bar, (_, *chord) in zip(grid.bar_at(chords["onset"]), chords.tolist(), strict=True):
+        bars[bar].append(_NAMES[tuple(chord)])
+    return [" ".join(symbols) for symbols in bars]
+
+
+def place_chords(bars: Sequence[str], grid: Grid) -> Chords:
+    """Spread each bar's symbols over its strong beats, dropping any that there is no beat for."""
+    rows = []
+    for bar, text in enumerate(bars):
+        beats = slice(*grid.downbeats[bar : bar + 2])
+        ticks = grid.beats[beats][grid.strong[beats]]
+        symbols = text.split()[: len(ticks)]
+        for index, symbol in enumerate(symbols):
+            rows.append((ticks[index * len(ticks) // len(symbols)], *_SYMBOLS[symbol]))
+    return np.array(rows, CHORD)

@@ -1,4 +1,4 @@
-"""The top line of a texture."""
+"""The outer lines of a texture."""
 
 import numpy as np
 
@@ -31,6 +31,20 @@ def top_line(notes: Notes) -> Notes:
             kept.append(index)
             held, until = pitch, onset + min(max(length, QUARTER), 2 * QUARTER)
     return highest[kept]
+
+
+def bass_line(notes: Notes) -> Notes:
+    """Each onset's lowest note, if it is a low one and no lower is held. A bare melody has none."""
+    if is_single_line(notes):
+        return notes[:0]
+    lowest = notes[np.roll(tops(notes), -1)]
+    lowest = lowest[lowest["pitch"] <= np.percentile(notes["pitch"], 35)]
+    kept, held, until = [], 0, 0
+    for index, (onset, length, pitch, _) in enumerate(lowest.tolist()):
+        if onset >= until - QUARTER // 4 or pitch <= held + 2:
+            kept.append(index)
+            held, until = pitch, onset + length
+    return lowest[kept]
 
 
 def legato(line: Notes) -> Notes:

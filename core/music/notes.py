@@ -61,6 +61,12 @@ def without_doubles(notes: Notes, within: int = 0) -> Notes:
     return ordered(edited(notes[starts], length=longest))
 
 
+def moved(notes: Notes, onsets: Ints) -> Notes:
+    """The notes at new onsets, in the same order. Of chords that would merge, the first stays."""
+    _, firsts, place = np.unique(onsets, return_index=True, return_inverse=True)
+    return edited(notes, onset=onsets)[notes["onset"] == notes["onset"][firsts][place]]
+
+
 def without_overlaps(notes: Notes) -> Notes:
     """End each note no later than the next strike of its key."""
     notes = notes[np.lexsort((notes["onset"], notes["pitch"]))]

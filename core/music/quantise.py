@@ -19,7 +19,8 @@ def quantised(piece: Piece, jitter: int | None = None) -> Piece:
     taken for a triplet in a piece that has none.
     """
     notes = piece.notes
-    barlines = piece.grid.barlines[piece.grid.bar_at(notes["onset"])]
+    bars = piece.grid.bar_at(notes["onset"])
+    barlines = piece.grid.barlines[bars]
     cells = barlines + (notes["onset"] - barlines) // QUARTER * QUARTER
     offsets = notes["onset"] - cells
     errors = np.abs(offsets[:, None] - _snap(offsets[:, None], SPACINGS))  # [notes, spacings]
@@ -39,7 +40,7 @@ def quantised(piece: Piece, jitter: int | None = None) -> Piece:
         shares = (belief / belief.sum(1, keepdims=True)).sum(0) + 16 * _PRIOR
     spacing = SPACINGS[(likelihood * shares).argmax(1)][cell_of]
 
-    onsets = cells + _snap(offsets, spacing)
+    onsets = np.minimum(cells + _snap(offsets, spacing), piece.grid.barlines[bars + 1])
     lengths = np.maximum(_snap(notes["length"], spacing), spacing)
     notes = edited(notes, onset=onsets, length=lengths)
     return piece.with_notes(without_doubles(notes[onsets < piece.end]))

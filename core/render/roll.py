@@ -89,7 +89,7 @@ def _bars(piece: Piece, frame: _Frame, height: int) -> Iterator[str]:
 def _notes(notes: Notes, frame: _Frame, halo: float) -> Iterator[str]:
     """A theme is drawn with a halo, so that it still shows behind a note that was kept."""
     for onset, length, pitch, velocity in notes.tolist():
-        shade = "" if halo else f' opacity="{np.interp(velocity, [25, 105], [0.35, 1]):.2f}"'
+        shade = "" if halo else f' opacity="{np.interp(velocity, [30, 100], [0.5, 1]):.2f}"'
         yield (
             f'<rect x="{frame.x(onset):.1f}" y="{frame.y(pitch) - halo:.1f}" '
             f'width="{max(length * frame.tick_width - 0.8, 1.2):.1f}" '

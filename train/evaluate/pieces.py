@@ -48,6 +48,9 @@ def pieces_table(songs: list[Song], model: str, seed: int) -> Table:
     for group, styles in GROUPS.items():
         for name, by_style in (("ours", ours), ("real", real)):
             pieces = [piece for style in styles for piece in by_style[style]]
-            cells = [estimate(list(map(measure, pieces)), *shown) for measure, *shown in MEASURES.values()]
+            cells = [
+                estimate(list(map(measure, pieces)), *shown)
+                for measure, *shown in MEASURES.values()
+            ]
             table.add_row(group, name, str(len(pieces)), *cells)
     return table

@@ -38,7 +38,12 @@ def pop909_pairs(data: Path, split: str) -> list[Pair]:
 def _returns(piece: Piece, phrases: list[pop909.Phrase]) -> Iterator[Pair]:
     statements = defaultdict(list)
     for label, start, bars in phrases:
-        if label.isupper() and label != "X" and 4 <= bars <= 8 and start + bars <= len(piece.metres):
+        if (
+            label.isupper()
+            and label != "X"
+            and 4 <= bars <= 8
+            and start + bars <= len(piece.metres)
+        ):
             statements[label, bars].append(piece.excerpt(start, start + bars, early=EARLY // 2))
     return ((found[0], found[1]) for found in statements.values() if len(found) > 1)
 

@@ -1,0 +1,32 @@
+"""Choose a real passage of a style for a take to take after."""
+
+import numpy as np
+
+from core.models.controls import Controls
+from core.models.weights import Habit
+from core.music.metre import Metre
+from core.styles import STYLES
+
+
+def draw_habit(
+    habits: list[Habit],
+    rng: np.random.Generator,
+    *,
+    minor: bool | None,
+    metre: Metre,
+    qpm: float | None,
+) -> Habit:
+    """One in this mode if the style has any, and by preference in this metre and tempo."""
+    habits = [habit for habit in habits if minor in (None, habit.minor)] or habits
+    odds = np.array([1 if habit.metre == str(metre) else 0.1 for habit in habits], float)
+    if qpm:
+        odds *= np.exp(-0.5 * (np.log([habit.qpm / qpm for habit in habits]) / 0.2) ** 2) + 1e-9
+    return habits[rng.choice(len(habits), p=odds / odds.sum())]
+
+
+def style_controls(style: str, habit: Habit, shift: int) -> Controls:
+    return {
+        "style": STYLES.index(style),
+        "mean_density": habit.mean_density,
+        "mean_pitch": habit.mean_pitch + shift,
+    }

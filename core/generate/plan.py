@@ -1,0 +1,33 @@
+"""Everything about a take that is settled before its notes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from core.generate.rules import Rules
+from core.models.brief import Brief
+from core.music.metre import Floats
+from core.music.piece import Piece
+
+
+class Return(NamedTuple):
+    """From `start` to `stop`, the take varies what it wrote from `source` on. All are ticks."""
+
+    source: int
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    frame: Piece
+    """Its bars, tempo map and key."""
+    brief: Brief
+    rules: Rules
+    levels: Floats
+    """Each bar's mean velocity."""
+    pedalled: bool
+    release: int
+    """The tick until which the last chord is held."""
+    returns: tuple[Return, ...] = ()
+    bass_sings: bool = False
+    """Whether the tune to bring out is the rules' bass, and not the top line."""

@@ -1,0 +1,89 @@
+"""What a take must do, whatever the model would like. Pitches are in C major or A minor."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.models.words import SIZES, STEP
+from core.music.harmony import NO_CHORDS, Chords, chord_tones
+from core.music.metre import QUARTER, Grid, Ints
+from core.music.notes import Notes, make_notes
+
+Mask = NDArray[np.bool_]
+
+KEYS = np.arange(SIZES[0])
+SHORTEST_GAP = 3
+"""In steps: a 32nd note."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    onsets: Ints
+    """Ticks at which notes may be struck."""
+    strikes: Ints
+    """Ticks at which a note has to be struck. The first of them opens the take."""
+    melody: Notes = field(default_factory=make_notes)
+    """Played as written, with nothing struck above them while they sound."""
+    ornaments: Notes = field(default_factory=make_notes)
+    """More notes of the top line, whose pitches the model chooses near the ones given."""
+    bass: Notes = field(default_factory=make_notes)
+    """Played as written, with nothing struck below them while they sound."""
+    harmony: Chords = field(default_factory=NO_CHORDS.copy)
+    """On a beat, only their tones are struck."""
+    max_chord: int = 8
+
+
+def subdivisions(grid: Grid, *spacings: int) -> Ints:
+    """The ticks that lie a multiple of any of these spacings after their barline."""
+    ticks = np.arange(0, grid.barlines[-1], STEP)
+    offsets = ticks - grid.barlines[grid.bar_at(ticks)]
+    return ticks[(offsets[:, None] % spacings == 0).any(1)]
+
+
+def every_onset(grid: Grid) -> Ints:
+    """32nd notes and triplet sixteenths."""
+    return subdivisions(grid, QUARTER // 8, QUARTER // 6)
+
+
+class Timetable:
+    """The rules, laid out by step."""
+
+    def __init__(self, rules: Rules, grid: Grid) -> None:
+        self.end = int(grid.barlines[-1]) // STEP
+        self.melody, self.ornaments, self.bass = (
+            {onset // STEP: (pitch, length) for onset, length, pitch, _ in notes.tolist()}
+            for notes in (rules.melody, rules.ornaments, rules.bass)
+        )
+        """Each maps a step to a pitch and a length in ticks."""
+        self.stops = np.unique(
+            [*rules.strikes // STEP, *self.melody, *self.ornaments, *self.bass, self.end]
+        )
+        """Steps that no gap may jump over."""
+        self.open = np.zeros(self.end + 1, bool)
+        self.open[rules.onsets // STEP] = True
+        self.open[: self.stops[0]] = False
+        for crowding in range(1, SHORTEST_GAP):
+            self.open[(self.stops - crowding).clip(0)] = False
+        self.open[self.stops] = True
+
+        self._ceiling = self._while_sounding(np.r_[rules.melody, rules.ornaments], len(KEYS))
+        self._ceiling[list(self.ornaments)] = len(KEYS)
+        self._floor = self._while_sounding(rules.bass, 0)
+        self._tones = np.r_[np.ones((1, 12), bool), chord_tones(rules.harmony)][:, KEYS % 12]
+        self._chord = np.zeros(self.end + 1, int)
+        self._chord[grid.beats // STEP] = rules.harmony["onset"].searchsorted(grid.beats, "right")
+
+    def _while_sounding(self, notes: Notes, otherwise: int) -> Ints:
+        pitches = np.full(self.end + 1, otherwise)
+        for onset, length, pitch, _ in np.sort(notes, order="onset").tolist():
+            pitches[onset // STEP : (onset + length) // STEP] = pitch
+        return pitches
+
+    def room(self, step: int) -> Mask:
+        """The keys between the bass and the melody."""
+        return (self._floor[step] < KEYS) & (self._ceiling[step] > KEYS)
+
+    def harmony(self, step: int) -> Mask:
+        tones: Mask = self._tones[self._chord[step]]
+        return tones

@@ -1,0 +1,25 @@
+"""What two hands can strike at once."""
+
+import numpy as np
+
+from core.music.notes import Notes, tops
+
+REACH = 14
+"""Semitones: a ninth."""
+FINGERS = 5
+MUD_CEILING, MUD_INTERVAL = 48, 5
+"""Below the C under middle C, notes closer together than a fourth only growl."""
+
+
+def playable(notes: Notes) -> Notes:
+    """Drop the inner notes of a chord that neither hand reaches, or that muddy its bass."""
+    kept = np.ones(len(notes), bool)
+    starts = np.flatnonzero(tops(notes))
+    stops = np.r_[starts[1:], len(notes)]
+    for start, stop in zip(starts[stops - starts > 2], stops[stops - starts > 2], strict=True):
+        pitches = notes["pitch"][start:stop]
+        right = (pitches >= pitches[0] - REACH) & (np.arange(len(pitches)) < FINGERS)
+        left = (pitches <= pitches[-1] + REACH) & (np.arange(len(pitches))[::-1] < FINGERS)
+        mud = (pitches < MUD_CEILING) & (pitches - pitches[-1] < MUD_INTERVAL)
+        kept[start + 1 : stop - 1] = ((right | left) & ~mud)[1:-1]
+    return notes[kept]
