@@ -30,7 +30,7 @@ class Rules:
     bass: Notes = field(default_factory=make_notes)
     """Played as written, with nothing struck below them while they sound."""
     harmony: Chords = field(default_factory=NO_CHORDS.copy)
-    """On a beat, only their tones are struck."""
+    """On a beat, and all through the last of them, only their tones are struck."""
     max_chord: int = 8
 
 
@@ -73,6 +73,8 @@ class Timetable:
         self._tones = np.r_[np.ones((1, 12), bool), chord_tones(rules.harmony)][:, KEYS % 12]
         self._chord = np.zeros(self.end + 1, int)
         self._chord[grid.beats // STEP] = rules.harmony["onset"].searchsorted(grid.beats, "right")
+        for onset in rules.harmony["onset"][-1:]:
+            self._chord[onset // STEP :] = len(rules.harmony)
 
     def _while_sounding(self, notes: Notes, otherwise: int) -> Ints:
         pitches = np.full(self.end + 1, otherwise)

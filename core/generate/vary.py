@@ -112,10 +112,13 @@ def _like(theme: Piece, request: Vary, rules: Rules, rng: np.random.Generator) -
     names = ["single_line", "mean_density", "mean_pitch"]
     names += ["pace", "melody_pace", "triplets"] if request.technique in TECHNIQUES else []
     shares = (request.closeness + rng.normal(0, 0.08, len(theme.metres))).clip(0.05, 0.95)
+    # A new mode or metre is change enough: the tune has to stay, for it to be heard as the theme.
+    recast = request.technique and request.technique not in TECHNIQUES
+    tune = 1 if "melody" in request.keep else np.sqrt(shares) if recast else shares
     return {name: texture[name] for name in names} | {
         "guide": Guide.THEME,
         "closeness": shares,
-        "melody_closeness": 1 if "melody" in request.keep else shares,
+        "melody_closeness": tune,
     }
 
 

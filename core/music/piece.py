@@ -67,7 +67,7 @@ class Piece:
         if self.grid.bar_at(self.notes["onset"][-1:] + EARLY)[0] == bar:
             return bar
         metre = self.metres[bar]
-        beat = min(QUARTER, 4 * QUARTER // metre.unit)
+        beat = 4 * QUARTER // min(max(metre.unit, 4), 16)
         late = onset[0] - self.grid.barlines[bar] >= beat
         short = metre.ticks < self.metres[bar + 1].ticks and metre not in self.metres[bar + 1 : -1]
         return bar + bool(late or short)

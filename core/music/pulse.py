@@ -33,6 +33,8 @@ class Listener:
     stray_share: float = 0.1
     accent: float = 1.5
     struck_beat: float = 1.5
+    lightest_beat: float = -np.inf
+    """However light its note, a struck beat counts for this much more than a silent one."""
     downbeat: float = 2.0
     downbeat_cost: float = 1.0
     usual_beat_seconds: float = 0.66
@@ -44,7 +46,7 @@ class Listener:
 
 STEADY = Listener(usual_beat_seconds=0.75, tempo_pull=1.5, odd_bar_cost=12)
 """For whole recordings by professionals, which keep time but may slip in a short bar."""
-FREE = Listener(timing_seconds=0.04, accent=2.5, downbeat=3.5, steadiness=10)
+FREE = Listener(timing_seconds=0.04, accent=2.5, lightest_beat=1.2, downbeat=3.5, steadiness=10)
 """For a theme played in, with any amount of rubato."""
 
 
@@ -66,7 +68,7 @@ def find_pulse(piece: Piece, counts: tuple[int, ...], listener: Listener) -> Pul
         spikes = np.bincount(frames, values, frames[-1] + PERIODS[-1] + 1)
         return np.convolve(spikes, [0.25, 0.85, 1, 0.85, 0.25], "same")
 
-    beat = spread(listener.accent * accents + listener.struck_beat)
+    beat = spread((listener.accent * accents + listener.struck_beat).clip(listener.lightest_beat))
     evidence = _subdivision_fit(np.bincount(frames, minlength=len(beat)), listener) + beat[:, None]
     downbeat = spread(listener.downbeat * arrivals) - listener.downbeat_cost
     paths = [_best_path(evidence, downbeat, count, listener) for count in counts]

@@ -28,11 +28,11 @@ _INLINE_FIELD = r"(?P<field>\[[KLMPQV]:[^\[\]]*\])"
 _UNHEARD = re.compile(
     _INLINE_FIELD
     + r"""| "[^"]*" | \[[A-Za-z]:[^\[\]]*\] | \{[^{}]*\}  # chord symbols, other fields, grace notes
-          | !(?!p+!|f+!|m[pf]!)[^!\s|]*! | [~.HLMPRST]     # ornaments, but not dynamics
+          | !(?!p+!|f+!|m[pf]!)[^!\s|]*! | [~.H-Wh-w]      # ornaments, but not dynamics
     """,
     re.X,
 )
-_BARLINE = re.compile(_INLINE_FIELD + r"|(?P<barline>:*\[?\|[|\]:]*|::+)|-")
+_BARLINE = re.compile(_INLINE_FIELD + r"|(?P<barline>:*\[?\|[|\]:]*|::+)|(?P<rest>[zx])|-")
 _MARKER = 3
 """A controller that means nothing in General MIDI."""
 
@@ -82,17 +82,19 @@ def _cleaned(line: str) -> str:
     line = line.partition("%")[0].encode("ascii", "ignore").decode()
     if field := _FIELD.match(line):
         return line if field[1] in _FIELDS else ""
-    # The letter I goes last, so that the removals cannot splice an I: instruction together.
-    return _UNHEARD.sub(lambda token: token["field"] or "", line).replace("I", "").strip()
+    return _UNHEARD.sub(lambda token: token["field"] or "", line).strip()
 
 
 def _barlines(lines: list[str]) -> list[int]:
-    """abc2midi keeps no barlines, so convert again with a controller at each, and without ties."""
+    """abc2midi keeps no barlines, so convert again with a controller at each.
+
+    It times a controller by the last note's end, so rests become notes and ties are dropped.
+    """
 
     def marked(token: re.Match[str]) -> str:
-        return (
-            f"[I:MIDI control {_MARKER} 1]{token[0]}" if token["barline"] else token["field"] or ""
-        )
+        if token["barline"]:
+            return f"[I:MIDI control {_MARKER} 1]{token[0]}"
+        return "C" if token["rest"] else token["field"] or ""
 
     data, _ = _convert([_BARLINE.sub(marked, line) if _is_music(line) else line for line in lines])
     score, to_ticks = open_score(data)

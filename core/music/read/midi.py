@@ -4,6 +4,7 @@ import re
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,12 @@ _END_OF_TRACK = b"\xff\x2f\0"
 # symusic drops a note that is never released, so every track is made to end by releasing all keys.
 _RELEASE_ALL = b"".join(
     bytes([0x80 + channel, pitch, 0, 0]) for channel in range(16) for pitch in range(128)
+)
+_DATA_AFTER_SYSEX = re.compile(rb"\xf7[\x80-\xff]{0,3}[\0-\x7f]{2}")
+_EVENT = re.compile(
+    rb"([\x80-\xff]{0,3}[\0-\x7f])"  # the time since the last event
+    rb"(?:(\xff.|\xf0|\xf7)([\x80-\xff]{0,3}[\0-\x7f])|([\x80-\xef])?)",
+    re.S,
 )
 _MAX_TRACKS = 1024
 _CUT_SHORT = "the MIDI file is cut short; export or download it again"
@@ -69,10 +76,29 @@ def _tracks(data: bytes, offset: int, count: int) -> list[bytes]:
         if offset > len(data):
             raise InputError(_CUT_SHORT)
         if kind == b"MTrk":
+            if _DATA_AFTER_SYSEX.search(body):
+                body = _without_sysex(body)
             if body.endswith(_END_OF_TRACK):
                 body = body.removesuffix(_END_OF_TRACK) + _RELEASE_ALL + _END_OF_TRACK
             tracks.append(kind + len(body).to_bytes(4) + body)
     return tracks
+
+
+def _without_sysex(track: bytes) -> bytes:
+    """Turn system-exclusive events into empty text: symusic loses running status after them."""
+    parts, offset, done, status = [], 0, 0, 0x90
+    last = track.rfind(b"\xf7")
+    while offset < last and (event := _EVENT.match(track, offset)):
+        if event[2]:
+            size = reduce(lambda total, byte: total << 7 | byte & 0x7F, event[3], 0)
+        else:
+            status = event[4][0] if event[4] else status
+            size = 1 if 0xC0 <= status < 0xE0 else 2
+        offset = event.end() + size
+        if event[2] in (b"\xf0", b"\xf7"):
+            parts += [track[done : event.end(1)], b"\xff\x01\0"]
+            done = offset
+    return b"".join([*parts, track[done:]])
 
 
 def draft_of(score: Any, to_ticks: Callable[[ArrayLike], Floats]) -> Draft:

@@ -1,0 +1,55 @@
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+
+from core.generate.studio import load_model
+from core.models.studio import Studio, StudioConfig
+from core.models.weights import Weights, save_weights
+from core.render.audio import NoSynthError, load_fluidsynth
+from tests.files import theme_midi
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+TINY = StudioConfig(width=48, layers=2, heads=1, hidden=32)
+
+
+def unavailable(reason):
+    """A developer's machine may lack a system package. CI may not."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def synth():
+    try:
+        load_fluidsynth()
+    except NoSynthError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(scope="session")
+def tiny_model():
+    """Random throughout: a new model's blocks start at zero, which would hide faults in them."""
+    torch.manual_seed(0)
+    model = Studio(TINY).eval()
+    for matrix in model.stack.parameters():
+        torch.nn.init.normal_(matrix, std=0.2)
+    return model
+
+
+@pytest.fixture(scope="session")
+def untrained(tiny_model, tmp_path_factory):
+    """A model that knows no music, so whatever its takes get right is the rules' doing."""
+    path = tmp_path_factory.mktemp("weights") / "untrained.safetensors"
+    save_weights(Weights(tiny_model, load_model().habits), path)
+    return str(path)
+
+
+@pytest.fixture
+def theme_file(tmp_path):
+    path = tmp_path / "tune.mid"
+    path.write_bytes(theme_midi())
+    return path

@@ -1,0 +1,85 @@
+"""Words, the network and weights files."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ritornello
+from core.models import words as note_words
+from core.models.blocks import Cache
+from core.models.brief import Brief, Cues
+from core.models.controls import Guide
+from core.models.studio import preceding
+from core.models.weights import Habit, Weights, load_weights, save_weights
+from core.models.words import LENGTHS, STEP
+from core.music.harmony import find_chords
+from core.music.notes import make_notes, without_doubles
+from tests.files import theme_midi
+
+CPU = torch.device("cpu")
+NOTES = st.tuples(st.integers(0, 900), st.sampled_from(LENGTHS[1:].tolist()), st.integers(21, 108))
+
+
+@given(st.lists(NOTES, min_size=1, max_size=60), st.integers(0, 50), st.integers(1, 400))
+def test_words_round_trip(rows, start, after):
+    onsets, lengths, pitches = np.array(rows).T
+    notes = without_doubles(make_notes((start + onsets) * STEP, lengths * STEP, pitches))
+    stop = start + onsets.max() + after
+    words = note_words.encode(notes, start * STEP, stop * STEP)
+    assert (words < note_words.SIZES).all()
+    assert words[:, note_words.GAP].sum() == stop - start
+    assert note_words.decode(words, start * STEP).tolist() == notes.tolist()
+
+
+@pytest.fixture
+def inputs():
+    """The previous words, their clock and the cues, as a batch of one."""
+    piece = ritornello.read(theme_midi()).piece
+    words = note_words.encode(piece.notes, 0, piece.end)
+    controls = {"style": 2, "guide": Guide.THEME, "closeness": 0.5}
+    brief = Brief(piece.grid, controls, piece.transposed(2).notes, find_chords(piece))
+    cues = Cues(*(torch.from_numpy(cue)[None] for cue in brief.cues(note_words.onset_steps(words))))
+    return (*preceding(torch.from_numpy(words)[None], cues.clock), *cues)
+
+
+def run(model, inputs, part=slice(None), cache=None):
+    previous, then, *cues = (tensor[:, part] for tensor in inputs)
+    return model(previous, then, Cues(*cues), cache)
+
+
+@torch.inference_mode()
+@pytest.mark.parametrize("prefill", [1, 20])
+@pytest.mark.parametrize("padding", [0, 5])
+def test_stepping_equals_the_full_pass(tiny_model, inputs, prefill, padding):
+    expected = run(tiny_model, inputs)
+    padded = [torch.cat([tensor[:, 7 : 7 + padding], tensor], 1) for tensor in inputs]
+    cache, first = Cache(torch.tensor([padding])), padding + prefill
+    parts = [slice(first), *(slice(k, k + 1) for k in range(first, padded[0].shape[1]))]
+    stepped = torch.cat([run(tiny_model, padded, part, cache) for part in parts], 1)
+    torch.testing.assert_close(stepped[:, padding:], expected, atol=2e-4, rtol=1e-3)
+
+
+@torch.inference_mode()
+def test_a_word_reaches_later_states_and_no_earlier_one(tiny_model, inputs):
+    changed = [tensor.clone() for tensor in inputs]
+    changed[0][0, 20, note_words.PITCH] += 1
+    moves = (run(tiny_model, changed) - run(tiny_model, inputs))[0].abs().amax(1)
+    assert moves[:20].max() == 0
+    assert moves[20:25].min() > 0
+
+
+@torch.inference_mode()
+def test_weights_round_trip(tiny_model, tmp_path):
+    habits = {"sad": [Habit(60, True, 2.5, 64, 50, "4/4", "Am|F|C|G|Am|F|E|Am")]}
+    save_weights(Weights(tiny_model, habits, {"steps": 3}), tmp_path / "w.safetensors")
+    loaded = load_weights(tmp_path / "w.safetensors", CPU)
+    assert (loaded.habits, loaded.training) == (habits, {"steps": 3})
+    expected = {name: value.half().float() for name, value in tiny_model.state_dict().items()}
+    torch.testing.assert_close(loaded.model.state_dict(), expected, atol=0, rtol=0)
+
+
+def test_another_kind_of_file_is_not_taken_for_weights(theme_file):
+    with pytest.raises(ritornello.InputError, match="not a weights file"):
+        load_weights(theme_file, CPU)

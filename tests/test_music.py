@@ -1,0 +1,101 @@
+"""Keys, metres, chords, lines and hands, on examples small enough to work out by hand."""
+
+import numpy as np
+import pytest
+
+import ritornello
+from core.music.hands import playable
+from core.music.harmony import find_chords, name_chords, place_chords
+from core.music.keys import KEYS, Key, find_key, to_parallel_key
+from core.music.melody import bass_line, top_line
+from core.music.metre import Metre, lay_out
+from core.music.notes import make_notes
+from core.music.quantise import quantised
+from core.music.rebar import rebarred
+from tests.files import abc, metre, notes_of, theme_midi
+
+THEME = ritornello.read(theme_midi()).piece
+
+
+@pytest.mark.parametrize("key", KEYS, ids=str)
+def test_a_key_is_parsed_from_its_name_and_found_in_its_notes(key):
+    notes = THEME.transposed(key.tonic).notes
+    notes = to_parallel_key(notes, Key(key.tonic, False)) if key.minor else notes
+    assert Key.parse(str(key)) == find_key(notes) == key
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "sharps"),
+    [("eb", "Eb major", -3), ("F sharp minor", "F# minor", 3), ("Bbm", "Bb minor", -5)],
+)
+def test_keys_as_people_write_them(text, name, sharps):
+    assert (str(Key.parse(text)), Key.parse(text).sharps) == (name, sharps)
+
+
+@pytest.mark.parametrize(
+    ("text", "eighths"), [("3/4", [2, 2, 2]), ("6/8", [3, 3]), ("7/8", [2, 2, 3]), ("2/2", [2] * 4)]
+)
+def test_a_metres_beats(text, eighths):
+    assert [ticks // 240 for ticks in Metre.parse(text).beat_ticks] == eighths
+
+
+def test_chords_are_named_and_placed_again():
+    piece = ritornello.read(abc("[C,EG]4 | [A,,CE]2 [B,,DFG]2 | [C,EG]4 |")).piece
+    chords = find_chords(piece)
+    assert name_chords(chords, piece.grid) == ["C", "Am G7/B", "C"]
+    assert place_chords(["C", "Am G7/B", "C"], piece.grid).tolist() == chords.tolist()
+
+
+def test_a_bar_with_one_strong_beat_takes_only_its_first_chord():
+    grid = lay_out((Metre(3, 4),) * 2)
+    assert name_chords(place_chords(["C G", "F"], grid), grid) == ["C", "F"]
+
+
+def test_the_outer_lines():
+    piece = ritornello.read(abc("[V:1] e2 d2 | c4 |\n[V:2] C,2 G,,2 | C,/G,/E,/G,/ C,2 |")).piece
+    assert top_line(piece.notes)["pitch"].tolist() == [76, 74, 72]
+    assert bass_line(piece.notes)["pitch"].tolist() == [48, 43, 48, 48]
+
+
+def test_quantising_tells_triplets_from_late_sixteenths():
+    meant = np.r_[np.arange(0, 1920, 120), np.arange(1920, 3840, 160)]
+    slips = np.random.default_rng(0).integers(0, 25, len(meant))
+    piece = THEME.with_notes(make_notes(meant + slips, np.full(len(meant), 100), 60 + meant % 7))
+    assert quantised(piece).notes["onset"].tolist() == meant.tolist()
+
+
+def test_quantising_stays_on_the_grid_after_a_bar_of_odd_length():
+    notes = [(k / 3, 0.3, 60 + k) for k in range(7)] + [(2.49, 0.3, 70), (2.5, 3, 48)]
+    piece = ritornello.read(theme_midi(metre(3, 4, at=2.5), notes=notes, time=(5, 8))).piece
+    assert quantised(piece).notes["onset"][-2:].tolist() == [1200, 1200]
+
+
+@pytest.mark.parametrize(
+    ("source", "body", "target", "onsets"),
+    [
+        ("4/4", "C D E F |", "3/4", [0, 1, 2, 2.5]),
+        ("4/4", "C D E F |", "6/8", [0, 1, 1.5, 2.5]),
+        ("3/4", "C D E |", "4/4", [0, 2, 3]),
+        ("6/8", "C/D/E/ F/G/A/ |", "4/4", [0, 1, 1.5, 2, 3, 3.5]),
+    ],
+)
+def test_a_new_metre_keeps_the_notes_and_their_accents(source, body, target, onsets):
+    piece = ritornello.read(abc(body * 2, source)).piece
+    recast = rebarred(piece, Metre.parse(target))
+    bar = Metre.parse(target).ticks / 480
+    assert [at for at, _, _ in notes_of(recast)] == onsets + [at + bar for at in onsets]
+    assert recast.notes["pitch"].tolist() == piece.notes["pitch"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("chord", "kept"),
+    [
+        ([84, 79, 60, 43, 36], [84, 79, 43, 36]),
+        ([72, 43, 40, 36], [72, 43, 36]),
+        ([76, 72, 67, 55, 48], [76, 72, 67, 55, 48]),
+    ],
+    ids=["out of reach", "mud", "fine"],
+)
+def test_two_hands_keep_the_outer_notes(chord, kept):
+    notes = make_notes([0] * len(chord), [480] * len(chord), chord)
+    assert playable(notes)["pitch"].tolist() == kept

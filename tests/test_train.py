@@ -1,0 +1,140 @@
+"""The corpus and the trainer, on a few songs made from the example themes."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import ritornello
+from core.models.weights import Weights, load_weights, save_weights
+from core.music.notes import make_notes
+from core.music.quantise import quantised
+from tests.conftest import TINY
+from train.corpus import CORPUS_NAME, Song, read_corpus, write_corpus
+from train.muon import orthogonalised
+from train.prepare import HELD_OUT, without_leaks
+from train.presets import Preset
+from train.trainer import OPTIMISER_NAME, WEIGHTS_NAME, Run, train
+
+ROOT = Path(__file__).parents[1]
+CPU = torch.device("cpu")
+PRESET = Preset(TINY, batch_words=256, warmup_steps=5, validation_batches=2, learning_rate=0.01)
+
+
+def song(name, **details):
+    piece = quantised(ritornello.read(ROOT / f"assets/themes/{name}.abc").piece)
+    return Song("emopia", name, piece, **details)
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    songs = [song("evening-song", style="sad", phrases=((0, 4), (4, 4))), song("little-waltz")]
+    path = tmp_path_factory.mktemp("data") / CORPUS_NAME
+    write_corpus([*songs, replace(songs[1], split="validation")], path)
+    return path
+
+
+@pytest.fixture
+def command(corpus, tiny_model, tmp_path):
+    save_weights(Weights(tiny_model, {}), tmp_path / "start.safetensors")
+    arguments = f"-m train studio --data {corpus} --out {tmp_path / 'run'} --device cpu"
+    return f"{arguments} --batch-words 128 --start-from {tmp_path / 'start.safetensors'}".split()
+
+
+def start(*arguments):
+    options = {"cwd": ROOT, "env": os.environ | {"OMP_NUM_THREADS": "1"}, "text": True}
+    return subprocess.Popen([sys.executable, *arguments], stderr=subprocess.PIPE, **options)
+
+
+def test_the_corpus_round_trips(corpus):
+    first, *_, last = read_corpus(corpus.parent)
+    assert (first.style, first.phrases, last.split) == ("sad", ((0, 4), (4, 4)), "validation")
+    for found in (first, last):
+        piece = song(found.name).piece
+        assert found.piece.notes.tolist() == piece.notes.tolist()
+        assert (found.piece.metres, found.piece.qpm) == (piece.metres, piece.qpm)
+
+
+def test_no_song_is_in_two_splits():
+    lists = json.loads(HELD_OUT.read_text(encoding="utf-8"))
+    assert (len(lists["pop909"]["test"]), len(lists["pop909"]["validation"])) == (100, 50)
+    assert not any(set(splits["test"]) & set(splits["validation"]) for splits in lists.values())
+
+
+def test_a_held_out_tune_under_another_name_is_kept_out_of_training():
+    def tune(name, seed, semitones=0, split="train"):
+        pitches = np.random.default_rng(seed).integers(60, 72, 60) + semitones
+        notes = make_notes(np.arange(60) * 240, np.full(60, 240), pitches)
+        return Song("pop1k7", name, song("evening-song").piece.with_notes(notes), split=split)
+
+    songs = tune("held", 0, split="test"), tune("cover", 0, semitones=3), tune("other", 1)
+    assert [kept.name for kept in without_leaks(songs)] == ["held", "other"]
+
+
+def test_muon_evens_out_singular_values():
+    torch.manual_seed(0)
+    matrices = torch.randn(2, 48, 16) * torch.linspace(1, 10, 16)
+    values = torch.linalg.svdvals(orthogonalised(matrices))
+    assert 0.6 < values.min() < values.max() < 1.3
+
+
+@pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
+def test_training_lowers_the_loss_and_its_weights_compose(corpus, tmp_path, device):
+    short, long = (
+        train(PRESET, Run(corpus, tmp_path / str(steps), torch.device(device), steps=steps))
+        for steps in (1, 60)
+    )
+    assert long.held_out_loss["pitch"] < short.held_out_loss["pitch"] - 1
+    (take,) = ritornello.compose("sad", bars=2, takes=1, model=str(tmp_path / "60" / WEIGHTS_NAME))
+    assert take.piece.bars == 2
+
+
+def test_test_songs_do_not_touch_the_weights(corpus, tmp_path):
+    extra = song("ode-to-joy", style="happy", split="test")
+    write_corpus([*read_corpus(corpus), extra], tmp_path / CORPUS_NAME)
+    runs = [
+        Run(data, tmp_path / name, CPU, steps=3) for data, name in ((corpus, "a"), (tmp_path, "b"))
+    ]
+    for run in runs:
+        train(PRESET, run)
+    without, beside = (load_weights(run.out / WEIGHTS_NAME, CPU) for run in runs)
+    torch.testing.assert_close(beside.model.state_dict(), without.model.state_dict())
+    assert beside.habits == without.habits
+
+
+def test_a_killed_run_goes_on_from_its_checkpoint(command, tmp_path):
+    with start(*command, "--steps", "10000", "--save-seconds", "0") as killed:
+        assert any("step 3 " in line and "held-out loss" in line for line in killed.stderr)
+        killed.kill()
+    done = load_weights(tmp_path / "run" / WEIGHTS_NAME, CPU).training["steps"]
+    assert done >= 3
+    assert (tmp_path / "run" / OPTIMISER_NAME).exists()
+
+    log = start(*command, "--steps", str(done + 2)).communicate()[1]
+    assert f"from step {done}" in log
+    assert load_weights(tmp_path / "run" / WEIGHTS_NAME, CPU).training["steps"] == done + 2
+
+
+def test_two_processes_train_one_model_over_gloo(command, tmp_path):
+    alone = [*command, "--steps", "8", "--out", str(tmp_path / "alone")]
+    torchrun = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
+    for process in (start(*alone), start(*torchrun.split(), *command, "--steps", "8")):
+        log = process.communicate(timeout=200)[1]
+        assert (process.returncode, log.count("The run is complete")) == (0, 1), log
+    one, two = (load_weights(tmp_path / name / WEIGHTS_NAME, CPU) for name in ("alone", "run"))
+    assert two.training["notes"] > 1.5 * one.training["notes"]
+    # The first process draws the same batches in both runs, so any difference is the second's.
+    assert not torch.equal(one.model.pitch_head.weight, two.model.pitch_head.weight)
+
+
+def test_the_trainer_needs_only_torch_numpy_and_safetensors():
+    others = "gradio", "music21", "pretty_midi", "rich", "soundfile", "symusic", "typer"
+    script = f"import sys; sys.modules.update(dict.fromkeys({others})); import train.trainer"
+    process = start("-c", script)
+    assert (process.communicate()[1], process.returncode) == ("", 0)

@@ -1,0 +1,197 @@
+"""Variations. What the rules promise is tested on an untrained model, and music on the real one."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ritornello
+from core.generate.request import KEEPABLE, TECHNIQUE_NAMES
+from core.measure.variation import shared_notes
+from core.music.harmony import chord_tones, find_chords
+from core.music.melody import bass_line, is_single_line, top_line
+from core.music.notes import places, tops
+from ritornello import InputError
+from tests import files
+from tests.checks import assert_rereads
+from tests.files import MELODY, THEME, in_bars, metre, tempo, theme_midi
+
+EXAMPLES = Path(__file__).parents[1] / "assets/themes"
+SONG = ritornello.read(EXAMPLES / "evening-song.abc")
+TRIPLETS = [(k / 3, 1 / 3, pitch) for k, pitch in enumerate(files.TUNE[:24])] + [(0, 8, 48)]
+THEMES = {
+    "one bar": theme_midi(notes=in_bars(4)),
+    "one note": theme_midi(notes=[(0, 4, 60)]),
+    "200 bars": theme_midi(notes=in_bars(*[2] * 200), time=(2, 4)),
+    "7/8": theme_midi(notes=in_bars(*[3.5] * 4), time=(7, 8)),
+    "a pickup": theme_midi(notes=[(2.5, 1.5, 67), *files.shifted(THEME, 4)]),
+    "empty bars first": theme_midi(notes=files.shifted(THEME, 8)),
+    "a long silence": theme_midi(notes=THEME + files.shifted(THEME, 200)),
+    "triplets": theme_midi(notes=TRIPLETS),
+    "metre changes": theme_midi(metre(3, 4, 8), metre(6, 8, 14), notes=in_bars(4, 4, 3, 3, 3, 3)),
+    "a tempo map": theme_midi(tempo(80, at=24), tempo(60, at=29)),
+    "a bare melody": theme_midi(notes=MELODY),
+    "a held last chord": theme_midi(notes=[*THEME, (32, 8, 48), (32, 8, 72)]),
+}
+
+
+def varied(theme=SONG, **options):
+    return [take.piece for take in ritornello.vary(theme, **{"takes": 2, "seed": 0} | options)]
+
+
+def holds(piece, notes):
+    return np.isin(places(notes), places(piece.notes)).all()
+
+
+def strikes(piece):
+    return np.unique(piece.notes["onset"])
+
+
+@pytest.mark.parametrize("name", THEMES)
+def test_a_variation_lines_up_with_its_theme(name):
+    (take,) = ritornello.vary(THEMES[name], takes=1, seed=0)
+    assert_rereads(take)
+    theme, variation = (ritornello.read(data).piece for data in (THEMES[name], take.midi()))
+    for fact in ("metres", "tempos", "bars", "pickup_quarters"):
+        assert getattr(variation, fact) == getattr(theme, fact)
+    assert is_single_line(variation.notes) or not is_single_line(theme.notes)
+
+
+@settings(max_examples=150)
+@given(
+    notes=st.lists(
+        st.tuples(st.integers(0, 180), st.integers(1, 60), st.integers(21, 108)),
+        min_size=1,
+        max_size=14,
+    ),
+    time=st.sampled_from([(4, 4), (3, 4), (6, 8), (5, 8), (2, 2), (7, 16)]),
+    technique=st.sampled_from([None, *TECHNIQUE_NAMES, "3/4", "7/8"]),
+    keep=st.sets(st.sampled_from(KEEPABLE)),
+    style=st.sampled_from([None, "happy", "sad", "bach"]),
+    closeness=st.floats(0, 1),
+)
+def test_any_theme_can_be_varied_in_any_way(untrained, notes, time, keep, **options):
+    notes = [(at / 12, length / 12, pitch) for at, length, pitch in notes]
+    keep = keep & {"harmony"} if options["technique"] == "bass" else keep
+    theme = theme_midi(notes=notes, time=time)
+    (take,) = ritornello.vary(theme, keep=keep, takes=1, seed=0, model=untrained, **options)
+    assert_rereads(take)
+    assert take.piece.metres == take.request.passage.metres
+    assert (take.piece.notes["onset"] + take.piece.notes["length"]).max() <= take.piece.end
+
+
+def test_the_same_seed_gives_the_same_notes():
+    first, again = ([piece.notes.tolist() for piece in varied()] for _ in range(2))
+    assert first == again
+
+
+def test_closeness_raises_the_share_of_notes_in_common():
+    low, middle, high = (
+        np.mean([shared_notes(SONG.piece, piece) for piece in varied(closeness=value, takes=8)])
+        for value in (0.1, 0.5, 0.9)
+    )
+    assert low + 0.1 < middle < high - 0.1
+
+
+def test_no_take_is_a_copy_even_at_full_closeness():
+    pieces = [SONG.piece, *varied(closeness=1, takes=8)]
+    assert len({places(piece.notes).tobytes() for piece in pieces}) == 9
+
+
+def test_a_range_of_bars():
+    (take,) = ritornello.vary(theme_midi(), bars="5-6", keep="melody", takes=1, seed=0)
+    assert take.piece.bars == 2
+    assert take.piece.notes[tops(take.piece.notes)]["pitch"][0] == files.TUNE[16]
+
+
+def test_a_new_tempo_scales_the_tempo_map():
+    (piece,) = varied(THEMES["a tempo map"], tempo=48, takes=1)
+    assert [qpm for _, qpm in piece.tempos] == [48, 40, 30]
+
+
+def test_kept_lines_are_all_there(untrained):
+    for piece in varied(keep="melody,bass", closeness=0, style="pop", model=untrained):
+        assert holds(piece, top_line(SONG.piece.notes))
+        assert holds(piece, bass_line(SONG.piece.notes))
+
+
+def test_kept_harmony_sounds_on_every_beat(untrained):
+    chords = find_chords(SONG.piece)
+    for piece in varied(keep="harmony", model=untrained):
+        notes = piece.notes[np.isin(piece.notes["onset"], piece.grid.beats)]
+        chord = chords["onset"].searchsorted(notes["onset"], "right") - 1
+        assert chord_tones(chords)[chord, notes["pitch"] % 12].all()
+
+
+def test_a_mood_changes_the_mode_and_accompanies_a_bare_melody():
+    minor_tune = [pitch - (pitch % 12 in (4, 9)) for pitch in files.TUNE]
+    for piece in varied(THEMES["a bare melody"], style="sad", keep="melody"):
+        on_beats = piece.notes[tops(piece.notes) & (piece.notes["onset"] % 480 == 0)]
+        assert on_beats["pitch"].tolist() == minor_tune
+        assert str(piece.key) == "C minor"
+        assert len(piece.notes) > 1.5 * len(minor_tune)
+
+
+def test_ornamented_keeps_the_melody_and_adds_to_it():
+    melody = top_line(SONG.piece.notes)
+    for piece in varied(technique="ornamented"):
+        assert holds(piece, melody)
+        assert len(top_line(piece.notes)) > 1.5 * len(melody)
+
+
+@pytest.mark.parametrize(("technique", "ticks"), [("triplets", 160), ("running", 120)])
+def test_even_notes_run_from_start_to_cadence(technique, ticks):
+    for piece in varied(technique=technique):
+        assert strikes(piece).tolist() == list(range(0, strikes(SONG.piece)[-1] + 1, ticks))
+        moves = np.abs(np.diff(piece.notes[tops(piece.notes)]["pitch"]))
+        assert ((moves > 0) & (moves <= 4)).mean() > 0.85
+
+
+def test_simpler_has_fewer_notes_and_only_on_beats():
+    for piece in varied(technique="simpler"):
+        assert np.isin(strikes(piece), piece.grid.beats).all()
+        assert len(piece.notes) < 0.75 * len(SONG.piece.notes)
+
+
+def test_bass_puts_the_melody_under_everything_else():
+    melody = top_line(SONG.piece.notes)
+    for piece in varied(technique="bass"):
+        lowest = [piece.notes["pitch"][piece.notes["onset"] == at].min() for at in melody["onset"]]
+        assert set(melody["pitch"] - lowest) == {24}
+
+
+@pytest.mark.parametrize(
+    ("theme", "technique", "key"),
+    [(SONG, "major", "D major"), (EXAMPLES / "ode-to-joy.abc", "minor", "D minor")],
+)
+def test_a_new_mode_is_heard_in_the_notes(theme, technique, key):
+    for piece in varied(theme, technique=technique):
+        counts = np.bincount((piece.notes["pitch"] - piece.key.tonic) % 12, minlength=12)
+        wanted, other = counts[[3, 4] if technique == "minor" else [4, 3]]
+        assert str(piece.key) == key
+        assert wanted > 4 * other
+
+
+@pytest.mark.parametrize("time", ["3/4", "6/8"])
+def test_a_new_metre_has_the_themes_bars_and_its_own_beats(time):
+    for piece in varied(technique=time):
+        assert list(map(str, piece.metres)) == [time] * 8
+        assert np.isin(piece.grid.beats[:-1], strikes(piece)).mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"closeness": 1.5}, "closeness"),
+        ({"bars": "7-9"}, "it has 8 bars"),
+        ({"bars": "five"}, "like 5-8"),
+        ({"keep": "tune"}, "melody, bass, harmony"),
+        ({"technique": "triplet"}, "did you mean triplets"),
+        ({"technique": "bass", "keep": "bass"}, "neither can be kept"),
+    ],
+)
+def test_a_bad_request_names_its_cause(options, cause):
+    with pytest.raises(InputError, match=cause):
+        varied(**options)
