@@ -55,6 +55,14 @@ def test_the_same_seed_gives_the_same_notes_and_another_does_not():
     assert len({*first, *other}) == 8
 
 
+def test_a_take_does_not_depend_on_the_takes_written_beside_it(untrained):
+    alone, among = (
+        ritornello.compose("pop", bars=30, metre="3/4", takes=takes, seed=0, model=untrained)[0]
+        for takes in (1, 3)
+    )
+    assert places(alone.piece.notes).tolist() == places(among.piece.notes).tolist()
+
+
 @pytest.mark.parametrize("style", ritornello.STYLES)
 def test_every_style_gives_music_with_dynamics(style):
     (take,) = ritornello.compose(style, bars=4, takes=1, seed=1)

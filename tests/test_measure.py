@@ -12,7 +12,14 @@ import pytest
 
 import ritornello
 from core.measure.fingerprint import fingerprints, similarity
-from core.measure.texture import in_scale, notes_a_bar, notes_a_second
+from core.measure.texture import (
+    clashes,
+    in_scale,
+    leaps,
+    notes_a_bar,
+    notes_a_second,
+    repeated_notes,
+)
 from core.measure.variation import (
     compare,
     copied_bars,
@@ -67,6 +74,14 @@ def test_shared_notes_and_copied_bars():
     theme, other = (ritornello.read(abc(f"C D E F | {bar} |")).piece for bar in ("G4", "G2 A2"))
     assert shared_notes(theme, other) == 2 * 5 / 11
     assert copied_bars(theme, other) == 0.5
+
+
+def test_faults_of_melody_and_harmony():
+    line, chords = (
+        ritornello.read(abc(body)).piece for body in ("C C G e | d4", "[EF] [CE] [B,c]2")
+    )
+    assert (repeated_notes(line), leaps(line), clashes(line)) == (1 / 4, 1 / 4, 0)
+    assert clashes(chords) == 2 / 6
 
 
 def test_texture():

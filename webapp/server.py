@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -19,7 +18,7 @@ def serve(host: str = "127.0.0.1", port: int | None = None, open_browser: bool =
     # machine shares one. Ours is private, and goes when the app stops.
     with TemporaryDirectory(prefix="ritornello-") as cache:
         os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=cache)
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         import gradio as gr
 
         from webapp.page import build_page

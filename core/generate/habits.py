@@ -7,6 +7,9 @@ from core.models.weights import Habit
 from core.music.metre import Metre
 from core.styles import STYLES
 
+USUAL_QPM = (48, 208)
+"""Outside this, a passage is usually written in halves or eighths, and its bars mislead."""
+
 
 def draw_habit(
     habits: list[Habit],
@@ -19,8 +22,11 @@ def draw_habit(
     """One in this mode if the style has any, and by preference in this metre and tempo."""
     habits = [habit for habit in habits if minor in (None, habit.minor)] or habits
     odds = np.array([1 if habit.metre == str(metre) else 0.1 for habit in habits], float)
+    qpms = np.array([habit.qpm for habit in habits])
     if qpm:
-        odds *= np.exp(-0.5 * (np.log([habit.qpm / qpm for habit in habits]) / 0.2) ** 2) + 1e-9
+        odds *= np.exp(-0.5 * (np.log(qpms / qpm) / 0.2) ** 2) + 1e-9
+    else:
+        odds *= (qpms == qpms.clip(*USUAL_QPM)) + 1e-9
     return habits[rng.choice(len(habits), p=odds / odds.sum())]
 
 

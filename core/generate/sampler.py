@@ -5,7 +5,9 @@ sees more than it saw in training, and time and memory grow in step with a take'
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import compress
 
 import numpy as np
 import torch
@@ -20,20 +22,34 @@ from core.music.metre import Floats, Ints
 
 SPAN = 32 * STEPS_PER_QUARTER
 """Steps written from one cache, and steps of context before them. The first span is two long."""
-MAX_CONTEXT_WORDS = 256
+MAX_CONTEXT_WORDS = 160
 PLAUSIBLE = 5.0
 """Guidance cannot raise a class that lies this many nats below the likeliest."""
 
 OnProgress = Callable[[float], None]
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """A step is too small for a second thread to help much, and when another program holds that
+    thread's core, waiting for it makes sampling ten times slower."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@_one_thread()
 @torch.inference_mode()
 def sample(
     model: Studio, writers: Sequence[Writer], guidance: float, on_progress: OnProgress
 ) -> None:
     """Write every take to its end. They must share their bars and returns.
 
-    With `guidance` above 1, each is also run without its style, and pushed away from that.
+    With `guidance` above 1, the first span is also run without its style, and pushed away from
+    that. Later spans have the opening to take after, and save the time.
     """
     plan = writers[0].plan
     barlines = plan.brief.grid.barlines // STEP
@@ -48,6 +64,7 @@ def sample(
         context = barlines[barlines.searchsorted(max(stop - 2 * SPAN, start), "right") - 1]
         if unfinished := [writer for writer in writers if writer.now < stop]:
             _Span(model, unfinished, guidance, int(context), stop).write()
+        guidance = 1
         on_progress((stop - start) / (end - start))
 
 
@@ -67,27 +84,41 @@ class _Span:
         self.row_numbers = torch.arange(len(self.table.features), device=self.device)[:, None]
 
     def write(self) -> None:
-        model, writers = self.model, self.writers
         cache, previous, then = self._read_context()
-        while active := [i for i, writer in enumerate(writers) if writer.now < self.stop]:
-            cues = self._cues_at(np.array([[min(writer.now, self.stop - 1)] for writer in writers]))
-            words = np.zeros((3, len(writers), 1), np.int64)
-            pitches, gaps, lengths = words[..., 0]
+        while any(going := [writer.now < self.stop for writer in self.writers]):
+            if not all(going):
+                rows = self._rows(np.array(going))
+                self.writers = list(compress(self.writers, going))
+                self.row_numbers, previous, then = (
+                    self.row_numbers[rows],
+                    previous[rows],
+                    then[rows],
+                )
+                cache.keep(rows)
+            cues = self._cues_at(np.array([[writer.now] for writer in self.writers]))
+            state = self.model(previous, then, cues, cache)
+            previous, then = self._write_words(state, previous, cues), cues.clock
 
-            state = model(previous, then, cues, cache)
-            logits = self._guided(model.pitch_logits(state, previous, cues))
-            pitches[active] = [writers[i].choose_pitch(logits[i]) for i in active]
-            state = model.after_pitch(state, self._rows(words[0]), previous, cues)
-            logits = self._guided(model.gap_logits(state, cues))
-            gaps[active] = [writers[i].choose_gap(logits[i], pitches[i]) for i in active]
-            state = model.after_gap(state, self._rows(words[1]))
-            logits = self._guided(model.length_head(state))
-            lengths[active] = [writers[i].choose_length(logits[i], pitches[i]) for i in active]
+    def _write_words(self, state: Tensor, previous: Tensor, cues: Cues[Tensor]) -> Tensor:
+        """Have each writer choose and write one word. Returns them as [B, 1, 3]."""
+        model, writers = self.model, list(enumerate(self.writers))
+        words = np.zeros((3, len(writers), 1), np.int64)
+        pitches, gaps, lengths = words[..., 0]
 
-            previous, then = self._rows(words.transpose(1, 2, 0)), cues.clock
-            touches = model.velocity(state, previous[..., 2])[:, 0].tolist()
-            for i in active:
-                writers[i].write((int(pitches[i]), int(gaps[i]), int(lengths[i])), touches[i])
+        logits = self._guided(model.pitch_logits(state, previous, cues))
+        pitches[:] = [writer.choose_pitch(logits[i]) for i, writer in writers]
+        state = model.after_pitch(state, self._rows(words[0]), previous, cues)
+        logits = self._guided(model.gap_logits(state, cues))
+        gaps[:] = [writer.choose_gap(logits[i], pitches[i]) for i, writer in writers]
+        state = model.after_gap(state, self._rows(words[1]))
+        logits = self._guided(model.length_head(state))
+        lengths[:] = [writer.choose_length(logits[i], pitches[i]) for i, writer in writers]
+
+        written = self._rows(words.transpose(1, 2, 0))
+        touches = model.velocity(state, written[..., 2])[:, 0].tolist()
+        for i, writer in writers:
+            writer.write((int(pitches[i]), int(gaps[i]), int(lengths[i])), touches[i])
+        return written
 
     def _read_context(self) -> tuple[Cache, Tensor, Tensor]:
         """A cache of what each take has so far, the last words, and their clock."""

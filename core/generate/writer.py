@@ -136,8 +136,8 @@ class Writer:
         return (
             np.abs(KEYS - place) <= ORNAMENT_REACH,
             table.room(self.now),
-            last != KEYS,
-            coming != KEYS,
+            np.not_equal(KEYS, last),
+            np.not_equal(KEYS, coming),
             table.harmony(self.now),
             np.abs(KEYS - last) <= ORNAMENT_REACH,
         )

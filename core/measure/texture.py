@@ -3,6 +3,9 @@
 import numpy as np
 
 from core.music.keys import MAJOR_SCALE
+from core.music.melody import top_line
+from core.music.metre import Ints
+from core.music.notes import places
 from core.music.piece import Piece
 
 _SCALES = np.array([np.isin((np.arange(12) - tonic) % 12, MAJOR_SCALE) for tonic in range(12)])
@@ -21,3 +24,24 @@ def notes_a_second(piece: Piece) -> float:
 
 def notes_a_bar(piece: Piece) -> float:
     return len(piece.notes) / piece.bars
+
+
+def _melody_moves(piece: Piece) -> Ints:
+    moves = np.abs(np.diff(top_line(piece.notes)["pitch"]))
+    return moves if len(moves) else np.zeros(1, np.int64)
+
+
+def repeated_notes(piece: Piece) -> float:
+    """The share of the top line's notes that repeat the one before. The piece must be quantised."""
+    return float((_melody_moves(piece) == 0).mean())
+
+
+def leaps(piece: Piece) -> float:
+    """The share of the top line's moves that are wider than a fifth."""
+    return float((_melody_moves(piece) > 7).mean())
+
+
+def clashes(piece: Piece) -> float:
+    """The share of notes that are struck with another a semitone or a minor ninth below."""
+    struck = places(piece.notes)
+    return float(np.isin(struck[:, None] - [1, 13], struck).any(1).mean())

@@ -32,6 +32,11 @@ class Cache:
         queries = keys[self.length :, None]
         return (keys <= queries) & ((keys >= self.padding[:, None, None, None]) | (keys == queries))
 
+    def keep(self, rows: Tensor) -> None:
+        """Forget the rows for which this mask [B] is false."""
+        self.padding = self.padding[rows]
+        self._stores = {layer: store[:, rows] for layer, store in self._stores.items()}
+
     def extend(self, layer: nn.Module, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         """Add a layer's new keys and values [B, H, T, D], and return all that it has."""
         stop, store = self.length + k.shape[2], self._stores.get(layer)

@@ -6,6 +6,7 @@ import sys
 from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ AUDIO_FORMATS = {
 }
 _INSTALL = {"darwin": "brew install fluid-synth", "win32": "choco install fluidsynth"}
 _BLOCK = SAMPLE_RATE // 100
+_LOADING = Lock()
+"""Two threads that redirect standard output at once may never restore it."""
 
 
 class NoSynthError(InputError):
@@ -43,7 +46,7 @@ class NoSynthError(InputError):
 def load_fluidsynth() -> tuple[Any, Any]:
     """The bindings, and the library's float output, which they do not wrap."""
     try:
-        with redirect_stdout(io.StringIO()):  # it chats on import when CI is set
+        with _LOADING, redirect_stdout(io.StringIO()):  # it chats on import when CI is set
             import fluidsynth
     except (ImportError, OSError) as error:
         command = _INSTALL.get(sys.platform, "sudo apt-get install libfluidsynth3")

@@ -14,6 +14,6 @@ def evaluate(data: Path, split: str, model: str, seed: int) -> None:
     check_choice("split", split, ("validation", "test"))
     songs = [song for song in read_corpus(data) if song.split == split]
     pairs = pop909_pairs(data, split)
-    console = Console(width=120)
+    console = Console(width=140)
     console.print(pieces_table(songs, model, seed))
     console.print(variations_table(pairs, model, seed))

@@ -6,7 +6,14 @@ from rich.table import Table
 
 from core.generate.request import DEFAULT_BARS, Compose
 from core.generate.studio import generate
-from core.measure.texture import in_scale, notes_a_bar, notes_a_second
+from core.measure.texture import (
+    clashes,
+    in_scale,
+    leaps,
+    notes_a_bar,
+    notes_a_second,
+    repeated_notes,
+)
 from core.music.piece import Piece
 from core.styles import CLASSICAL, EMOTIONS, GENRES, PIANISTS, STYLES
 from train.corpus import Song
@@ -17,6 +24,9 @@ MEASURES: dict[str, tuple[Callable[[Piece], float], int, float]] = {
     "In one scale, %": (in_scale, 1, 100),
     "Notes a second": (notes_a_second, 1, 1),
     "Notes a bar": (notes_a_bar, 1, 1),
+    "Repeated, %": (repeated_notes, 1, 100),
+    "Leaps, %": (leaps, 1, 100),
+    "Clashes, %": (clashes, 1, 100),
 }
 """Each with the digits and the scale at which it is shown."""
 GROUPS = {style: (style,) for style in EMOTIONS} | {
@@ -49,8 +59,8 @@ def pieces_table(songs: list[Song], model: str, seed: int) -> Table:
         for name, by_style in (("ours", ours), ("real", real)):
             pieces = [piece for style in styles for piece in by_style[style]]
             cells = [
-                estimate(list(map(measure, pieces)), *shown)
-                for measure, *shown in MEASURES.values()
+                estimate(list(map(measure, pieces)), digits, scale)
+                for measure, digits, scale in MEASURES.values()
             ]
             table.add_row(group, name, str(len(pieces)), *cells)
     return table

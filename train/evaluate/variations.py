@@ -9,8 +9,10 @@ from rich.table import Table
 from core.errors import InputError
 from core.generate.request import Vary
 from core.generate.studio import generate
+from core.measure.texture import clashes, leaps
 from core.measure.variation import compare, copied_bars, shared_notes
 from core.music.piece import EARLY, Piece
+from core.music.quantise import quantised
 from core.music.theme import Theme
 from train.datasets import pop909
 from train.datasets.files import read_table
@@ -58,10 +60,12 @@ def variations_table(pairs: list[Pair], model: str, seed: int) -> Table:
         "people's": [[pair] for pair in pairs],
         "a copy": [[(theme, theme)] for theme, _ in pairs],
     }
-    columns = "SS", "TC", "KSC, %", "Bars copied, %", "Notes shared, %"
+    columns: tuple[str, ...] = "SS", "TC", "KSC, %", "Bars copied, %", "Notes shared, %"
+    columns += "Leaps, %", "Clashes, %"
     table = new_table(f"Variations of {len(pairs)} POP909 themes", "Variations", *columns)
     for name, themes in rows.items():
         features = [[compare(old.notes, new.notes) for old, new in pairs] for pairs in themes]
+        variations = [[quantised(new) for _, new in pairs] for pairs in themes]
         table.add_row(
             name,
             estimate([[pair.ss for pair in theme] for theme in features], 1),
@@ -69,5 +73,7 @@ def variations_table(pairs: list[Pair], model: str, seed: int) -> Table:
             estimate([[bar for pair in theme for bar in pair.ksc] for theme in features], 1, 100),
             estimate([[copied_bars(*pair) for pair in theme] for theme in themes], 1, 100),
             estimate([[shared_notes(*pair) for pair in theme] for theme in themes], 1, 100),
+            estimate([list(map(leaps, theme)) for theme in variations], 1, 100),
+            estimate([list(map(clashes, theme)) for theme in variations], 1, 100),
         )
     return table
