@@ -30,6 +30,8 @@ FORM = "AABACCBA"
 RETURN_BARS = 6
 """A section that comes back recalls this many of its bars, and then finds its own way out."""
 RETURN_CLOSENESS, RETURN_MELODY_CLOSENESS = 0.55, 0.75
+FATIGUE = 0.8
+"""Without it, melodies repeat a note nearly twice as often as real ones do."""
 LIFTS = {"A": 0.0, "B": 6.0, "C": -5.0}
 SWELL = np.array([-3.0, -1, 1, 0, 1, 4, 3, -2])
 """Each section's velocity above the piece's, and each bar's above its section's."""
@@ -101,10 +103,11 @@ def _rules(grid: Grid, chords: Chords) -> Rules:
     """Each phrase opens on its downbeat, and the last bar comes to rest on the tonic chord."""
     onsets, (last, end) = every_onset(grid), grid.barlines[-2:]
     if last == 0:
-        return Rules(onsets, strikes=np.array([0]))
+        return Rules(onsets, strikes=np.array([0]), fatigue=FATIGUE)
     return Rules(
         onsets[onsets <= (last + end) // 2],
         strikes=grid.barlines[:-1:4],
         bass=make_notes([last], [end - last], [36 + chords["root"][-1]]),
         harmony=chords[-1:],
+        fatigue=FATIGUE,
     )

@@ -32,6 +32,8 @@ class Rules:
     harmony: Chords = field(default_factory=NO_CHORDS.copy)
     """On a beat, and all through the last of them, only their tones are struck."""
     max_chord: int = 8
+    fatigue: float = 0
+    """Nats by which the tune's last pitch grows less likely, each time in a row that it is struck."""
 
 
 def subdivisions(grid: Grid, *spacings: int) -> Ints:

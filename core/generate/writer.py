@@ -8,7 +8,7 @@ import numpy as np
 from core.generate.plan import Plan
 from core.generate.rules import KEYS, SHORTEST_GAP, Mask, Timetable
 from core.models.brief import Brief
-from core.models.words import LENGTHS, MAX_GAP, REST, STEP, length_classes
+from core.models.words import LENGTHS, MAX_GAP, REST, STEP, STEPS_PER_QUARTER, length_classes
 from core.music.metre import Floats
 from core.music.notes import HIGHEST, LOWEST, Notes, edited, make_notes
 
@@ -27,6 +27,21 @@ class Heat:
 PITCH_HEAT, GAP_HEAT, LENGTH_HEAT = Heat(0.95, 0.95), Heat(1.0, 0.97), Heat(0.9, 0.9)
 
 
+@dataclass
+class _Tune:
+    """The latest note of the top line, as far as that can be told while writing."""
+
+    pitch: int = REST
+    step: int = 0
+    strikes: int = 0
+
+    def hear(self, pitch: int, step: int, surely: bool) -> None:
+        """A note well below the tune is accompaniment, unless the tune has long been silent."""
+        if surely or pitch >= self.pitch - 7 or step >= self.step + 4 * STEPS_PER_QUARTER:
+            self.strikes = self.strikes * (pitch == self.pitch) + 1
+            self.pitch, self.step = pitch, step
+
+
 class Writer:
     """The state of one take. For each word, call the three `choose` methods and then `write`."""
 
@@ -40,7 +55,7 @@ class Writer:
         """Each word's step."""
         self._notes: list[tuple[int, int, int, float]] = []
         self._chord: list[int] = []
-        self._last_of_line = 0
+        self._tune = _Tune()
         self._shift = plan.frame.key.to_white_keys
         self._keyboard = (KEYS - self._shift >= LOWEST) & (KEYS - self._shift <= HIGHEST)
 
@@ -63,6 +78,8 @@ class Writer:
         allowed = self._below(self._chord[-1] if self._chord else len(KEYS))
         if not self._chord and now in table.ornaments:
             return self._draw(logits, _narrowed(allowed, *self._ornament_wishes()), PITCH_HEAT)
+        if not self._chord:
+            logits[self._tune.pitch] -= self.plan.rules.fatigue * self._tune.strikes
         if now not in table.bass:
             return self._draw(
                 logits, _narrowed(allowed, table.room(now), table.harmony(now)), PITCH_HEAT
@@ -103,10 +120,9 @@ class Writer:
             ticks = self._set_length(pitch) or int(LENGTHS[length]) * STEP
             ticks = min(ticks, (self.table.end - self.now) * STEP)
             self._notes.append((self.now * STEP, ticks, pitch, touch))
-            if not self._chord and (
-                self.now in self.table.melody or self.now in self.table.ornaments
-            ):
-                self._last_of_line = pitch
+            if not self._chord:
+                ruled = self.now in self.table.melody or self.now in self.table.ornaments
+                self._tune.hear(pitch, self.now, surely=ruled)
         self.words.append(word)
         self.onsets.append(self.now)
         self._chord = [*self._chord, pitch] if gap == 0 and pitch != REST else []
@@ -130,7 +146,7 @@ class Writer:
 
     def _ornament_wishes(self) -> tuple[Mask, ...]:
         """Near its place, and moving on from the last note and into the next."""
-        table, last = self.table, self._last_of_line
+        table, last = self.table, self._tune.pitch
         place, ticks = table.ornaments[self.now]
         coming, _ = table.melody.get(self.now + ticks // STEP, (REST, 0))
         return (
