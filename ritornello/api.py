@@ -1,6 +1,6 @@
 """The Python API. Bad input raises `InputError`, whose message names the cause."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -89,9 +89,9 @@ def vary(
     *,
     closeness: float = DEFAULT_CLOSENESS,
     style: str | None = None,
-    keep: str | Sequence[str] = (),
+    keep: str | Iterable[str] | None = None,
     technique: str | None = None,
-    bars: str | tuple[int, int] | None = None,
+    bars: str | int | tuple[int, int] | None = None,
     tempo: float | None = None,
     takes: int = DEFAULT_TAKES,
     seed: int | None = None,
@@ -107,10 +107,10 @@ def vary(
     request = Vary(
         theme=read(theme),
         closeness=closeness,
-        keep=tuple(keep.replace(",", " ").split() if isinstance(keep, str) else keep),
+        keep=tuple(keep.replace(",", " ").split() if isinstance(keep, str) else keep or ()),
         technique=technique,
         style=style,
-        bars=parse_bar_range(bars) if isinstance(bars, str) else bars,
+        bars=parse_bar_range(str(bars)) if isinstance(bars, str | int) else bars,
         qpm=tempo,
         takes=takes,
         seed=fresh_seed() if seed is None else seed,

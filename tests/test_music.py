@@ -26,7 +26,14 @@ def test_a_key_is_parsed_from_its_name_and_found_in_its_notes(key):
 
 @pytest.mark.parametrize(
     ("text", "name", "sharps"),
-    [("eb", "Eb major", -3), ("F sharp minor", "F# minor", 3), ("Bbm", "Bb minor", -5)],
+    [
+        ("eb", "Eb major", -3),
+        ("F sharp minor", "F# minor", 3),
+        ("Bbm", "Bb minor", -5),
+        ("Gb", "Gb major", -6),
+        ("C#", "C# major", 7),
+        ("D#", "Eb major", -3),
+    ],
 )
 def test_keys_as_people_write_them(text, name, sharps):
     assert (str(Key.parse(text)), Key.parse(text).sharps) == (name, sharps)
@@ -52,8 +59,8 @@ def test_a_bar_with_one_strong_beat_takes_only_its_first_chord():
 
 
 def test_the_outer_lines():
-    piece = ritornello.read(abc("[V:1] e2 d2 | c4 |\n[V:2] C,2 G,,2 | C,/G,/E,/G,/ C,2 |")).piece
-    assert top_line(piece.notes)["pitch"].tolist() == [76, 74, 72]
+    piece = ritornello.read(abc("[V:1] e2 d2 | c2 e2 |\n[V:2] C,2 G,,2 | C,/G,/E,/G,/ C,2 |")).piece
+    assert top_line(piece.notes)["pitch"].tolist() == [76, 74, 72, 76]
     assert bass_line(piece.notes)["pitch"].tolist() == [48, 43, 48, 48]
 
 
@@ -75,6 +82,7 @@ def test_quantising_stays_on_the_grid_after_a_bar_of_odd_length():
     [
         ("4/4", "C D E F |", "3/4", [0, 1, 2, 2.5]),
         ("4/4", "C D E F |", "6/8", [0, 1, 1.5, 2.5]),
+        ("4/4", "(3C/D/E/ F G2 |", "3/4", [0, 1 / 3, 2 / 3, 1, 2]),
         ("3/4", "C D E |", "4/4", [0, 2, 3]),
         ("6/8", "C/D/E/ F/G/A/ |", "4/4", [0, 1, 1.5, 2, 3, 3.5]),
     ],
@@ -83,7 +91,9 @@ def test_a_new_metre_keeps_the_notes_and_their_accents(source, body, target, ons
     piece = ritornello.read(abc(body * 2, source)).piece
     recast = rebarred(piece, Metre.parse(target))
     bar = Metre.parse(target).ticks / 480
-    assert [at for at, _, _ in notes_of(recast)] == onsets + [at + bar for at in onsets]
+    assert [at for at, _, _ in notes_of(recast)] == pytest.approx(
+        onsets + [at + bar for at in onsets]
+    )
     assert recast.notes["pitch"].tolist() == piece.notes["pitch"].tolist()
 
 

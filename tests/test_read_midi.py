@@ -36,13 +36,13 @@ SAME_MUSIC = {
     "sysex and lyrics": theme_midi((0, SYSEX), meta(1, 5, b"la")),
     "an unknown chunk": theme_midi()[:14] + b"XFIH\0\0\0\2ab" + theme_midi()[14:],
     "trailing bytes": theme_midi() + b"\0\x1a" * 40,
-    "a last note never released": midi([*HEAD, *played(THEME)[:31], *played(THEME)[32:]]),
     "notes of no length": theme_midi((0.5, b"\x90\x50\x40"), (0.5, b"\x80\x50\0")),
 }
 LEFT_OUT = {
     "32 drum notes": midi(HEAD, played(THEME), played(DRUMS, channel=9)),
-    "32 drum notes.": midi(HEAD, played(THEME), [meta(0, 3, b"Drums"), *played(DRUMS, channel=1)]),
     "2 notes (keyswitches": theme_midi(*played([(0, 0.1, 12), (16, 0.1, 24)])),
+    "2 notes (keysw": theme_midi(*played([(0, 16, 24), (16, 16, 25)])),
+    "16 notes (keysw": theme_midi(*played([(2 * k, 0.5, 24 + k % 2 * 5) for k in range(16)])),
     "32 doubled notes": midi(HEAD, played(THEME), played(MELODY, channel=1)),
 }
 REFUSED = {
@@ -81,8 +81,55 @@ def test_a_refusal_names_the_file_and_the_cause(cause, tmp_path):
         ritornello.read(path)
 
 
-def test_a_low_bass_is_not_taken_for_keyswitches():
-    assert ritornello.inspect(theme_midi(*played([(0, 4, 24), (28, 4, 24)])))["notes"] == 50
+@pytest.mark.parametrize(
+    "bass", [[(0, 4, 24), (28, 4, 24)], [(0, 0.25, 33), (4, 0.25, 29)], [(0, 4, 26), (4, 4, 33)]]
+)
+def test_a_low_bass_is_not_taken_for_keyswitches(bass):
+    assert ritornello.inspect(theme_midi(notes=MELODY + bass))["notes"] == 34
+
+
+@pytest.mark.parametrize(
+    ("name", "notes"),
+    [("Drums_01", 48), ("808Kick", 48), ("Click", 48), ("Perc Organ", 80), ("Steel Drums", 80)],
+)
+def test_a_tracks_name_tells_drums_on_another_channel(name, notes):
+    track = [meta(0, 3, name.encode()), *played(DRUMS, channel=1)]
+    assert ritornello.inspect(midi(HEAD, played(THEME), track))["notes"] == notes
+
+
+@pytest.mark.parametrize("lost", [0, 11, 31])
+def test_a_lost_release_changes_nothing(lost):
+    events = played(THEME)
+    del events[lost]
+    theme = ritornello.read(midi([*HEAD, *events, meta(64, 6, b"end")]))
+    assert notes_of(theme.piece) == sorted(THEME)
+    assert (theme.piece.bars, theme.remarks) == (8, ("Cut short 1 stuck note.",))
+
+
+@pytest.mark.parametrize(("last", "bars"), [((31.92, 0.5), 9), ((31.5, 1.05), 8), ((31, 2), 9)])
+def test_a_last_bar_counts_if_it_is_struck_or_held_well_into(last, bars):
+    assert ritornello.inspect(theme_midi(notes=[*THEME, (*last, 60)]))["bars"] == bars
+
+
+def test_a_short_pickup_bar_may_come_back():
+    changes = metre(4, 4, at=1), metre(1, 4, at=9), metre(4, 4, at=10)
+    theme = theme_midi(*changes, notes=files.in_bars(1, 4, 4, 1, 4, 4), time=(1, 4))
+    assert ritornello.inspect(theme)["pickup_quarters"] == 1
+
+
+@pytest.mark.parametrize(("lag", "jitter"), [(0.06, 0), (0, 0.06)])
+def test_late_or_sloppy_sixteenths_to_a_click_keep_their_tempo(lag, jitter):
+    slips = lag + np.random.default_rng(0).normal(0, jitter, 128)
+    run = [(abs(k / 4 + slips[k]), 0.2, files.TUNE[k % 32]) for k in range(125)]
+    theme = ritornello.read(theme_midi(notes=run + files.shifted(LEFT_HAND, lag)))
+    assert (theme.piece.qpm, theme.piece.bars) == (96, 8)
+
+
+@pytest.mark.parametrize("qpm", [60, 72, 90])
+def test_steady_playing_at_another_tempo_is_not_taken_for_triplets(qpm):
+    notes = [(2.3 + at * 120 / qpm, size * 115 / qpm, pitch) for at, size, pitch in THEME]
+    piece = ritornello.read(midi([tempo(120), *played(notes)])).piece
+    assert (round(piece.qpm), piece.bars) == (qpm, 8)
 
 
 def test_a_missing_tempo_is_reported_as_missing():

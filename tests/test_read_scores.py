@@ -7,6 +7,7 @@ from ritornello import InputError
 from tests.files import abc, musicxml, notes_of, xml_note, zipped
 
 C, D, E, F = map(xml_note, "CDEF")
+CUE_CHORD = E.replace("<pitch>", "<cue/><pitch>") + F.replace("<pitch>", "<cue/><chord/><pitch>")
 OPEN = '<barline location="left"><repeat direction="forward"/></barline>'
 CLOSE = '<barline location="right"><repeat direction="backward"/></barline>'
 
@@ -38,6 +39,8 @@ def pitches(data):
         abc("C4 | D4 |]"),
         b"\xef\xbb\xbf" + abc("C4 | D4 |]").replace(b"\n", b"\r\n"),
         abc("C4 | D4 |]").removeprefix(b"X:1\n"),
+        abc("C4 |\n\nD4 |]\n\nCollected in Dublin by a fiddler."),
+        musicxml(C + "<backup><duration>24</duration></backup>" + CUE_CHORD, D),
         abc("u(C4 | kD4) |]"),
         abc('"G7" !trill! C4 | {E}D4 |] % a comment\nw: la la'),
     ],
@@ -70,6 +73,20 @@ def test_repeats_are_taken_as_a_player_takes_them(data, expected):
 )
 def test_a_tie_over_the_barline_is_one_note(data):
     assert notes_of(ritornello.read(data).piece) == [(0, 8, 60)]
+
+
+@pytest.mark.parametrize("text", ["72", "c. 72"])
+def test_a_tempo_mark_may_be_approximate(text):
+    mark = f"<metronome><beat-unit>quarter</beat-unit><per-minute>{text}</per-minute></metronome>"
+    assert (
+        ritornello.inspect(musicxml(sound('tempo="72"').replace("<words/>", mark) + C))["tempo"]
+        == 72
+    )
+
+
+def test_a_long_cadenza_is_spread_over_bars():
+    piece = ritornello.read(musicxml(C, D * 9 + xml_note("E", 1), F)).piece
+    assert (piece.bars, notes_of(piece)[-1]) == (12, (41, 4, 65))
 
 
 def test_a_transposing_instrument_is_read_at_sounding_pitch():

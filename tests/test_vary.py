@@ -32,6 +32,12 @@ THEMES = {
     "triplets": theme_midi(notes=TRIPLETS),
     "metre changes": theme_midi(metre(3, 4, 8), metre(6, 8, 14), notes=in_bars(4, 4, 3, 3, 3, 3)),
     "a tempo map": theme_midi(tempo(80, at=24), tempo(60, at=29)),
+    "loose playing": theme_midi(
+        notes=[(abs(at - 0.07 * (at % 4 == 0)), *rest) for at, *rest in THEME]
+    ),
+    "a short pickup bar": theme_midi(
+        metre(4, 4, at=0.5), notes=[(0, 0.5, 67), *files.shifted(THEME, 0.5)], time=(1, 8)
+    ),
     "a bare melody": theme_midi(notes=MELODY),
     "a held last chord": theme_midi(notes=[*THEME, (32, 8, 48), (32, 8, 72)]),
 }
@@ -78,7 +84,11 @@ def test_any_theme_can_be_varied_in_any_way(untrained, notes, time, keep, **opti
     theme = theme_midi(notes=notes, time=time)
     (take,) = ritornello.vary(theme, keep=keep, takes=1, seed=0, model=untrained, **options)
     assert_rereads(take)
-    assert take.piece.metres == take.request.passage.metres
+    assert (
+        take.piece.notes["onset"][0] == take.request.passage.notes["onset"][0]
+        or options["technique"]
+    )
+    assert take.piece.notes["onset"][-1] >= take.piece.grid.barlines[:-1][-4:][0]
     assert (take.piece.notes["onset"] + take.piece.notes["length"]).max() <= take.piece.end
 
 
@@ -100,8 +110,9 @@ def test_no_take_is_a_copy_even_at_full_closeness():
     assert len({places(piece.notes).tobytes() for piece in pieces}) == 9
 
 
-def test_a_range_of_bars():
-    (take,) = ritornello.vary(theme_midi(), bars="5-6", keep="melody", takes=1, seed=0)
+@pytest.mark.parametrize("theme", [theme_midi(), THEMES["loose playing"]], ids=["exact", "early"])
+def test_a_range_of_bars(theme):
+    (take,) = ritornello.vary(theme, bars="5-6", keep="melody", takes=1, seed=0)
     assert take.piece.bars == 2
     assert take.piece.notes[tops(take.piece.notes)]["pitch"][0] == files.TUNE[16]
 
@@ -109,6 +120,15 @@ def test_a_range_of_bars():
 def test_a_new_tempo_scales_the_tempo_map():
     (piece,) = varied(THEMES["a tempo map"], tempo=48, takes=1)
     assert [qpm for _, qpm in piece.tempos] == [48, 40, 30]
+
+
+def test_a_scaled_fermata_still_fits_in_a_midi_file():
+    assert_rereads(ritornello.vary(theme_midi(tempo(5, at=28)), tempo=20, takes=1)[0])
+
+
+def test_triplets_leave_the_pickup_alone_and_follow_the_bars_after_it():
+    (piece,) = varied(THEMES["a short pickup bar"], technique="triplets", takes=1)
+    assert strikes(piece)[:5].tolist() == [0, 240, 400, 560, 720]
 
 
 def test_kept_lines_are_all_there(untrained):

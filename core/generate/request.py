@@ -9,10 +9,17 @@ from numbers import Integral, Real
 
 from core.errors import InputError
 from core.generate.techniques import TECHNIQUES
-from core.limits import MAX_QPM, MAX_TAKE_BARS, MAX_TAKE_QUARTERS, MAX_TAKES, MIN_QPM
+from core.limits import (
+    MAX_QPM,
+    MAX_TAKE_BARS,
+    MAX_TAKE_MINUTES,
+    MAX_TAKE_QUARTERS,
+    MAX_TAKES,
+    MIN_QPM,
+)
 from core.music.keys import Key
 from core.music.metre import COMMON_TIME, QUARTER, Metre
-from core.music.piece import EARLY, Piece, counted
+from core.music.piece import Piece, counted
 from core.music.quantise import quantised
 from core.music.rebar import rebarred
 from core.music.theme import Theme
@@ -43,6 +50,14 @@ def check_choice(kind: str, name: str, choices: tuple[str, ...]) -> None:
         near = get_close_matches(str(name), choices, 1)
         hint = f"did you mean {near[0]}?" if near else f"choose from {', '.join(choices)}"
         raise InputError(f"there is no {kind} called {name!r}; {hint}")
+
+
+def check_minutes(minutes: float) -> None:
+    if minutes > MAX_TAKE_MINUTES:
+        raise InputError(
+            f"a take would last longer than {MAX_TAKE_MINUTES} minutes; "
+            "ask for fewer bars or a faster tempo"
+        )
 
 
 def parse_bar_range(text: str) -> tuple[int, int]:
@@ -80,6 +95,8 @@ class Compose(Request):
         super().__post_init__()
         most = min(MAX_TAKE_BARS, MAX_TAKE_QUARTERS * QUARTER // self.metre.ticks)
         _check_range("the number of bars", self.bars, 1, most, whole=True)
+        if self.qpm:
+            check_minutes(self.bars * self.metre.ticks / QUARTER / self.qpm)
 
     @property
     def stem(self) -> str:
@@ -124,10 +141,9 @@ class Vary(Request):
 
     @cached_property
     def passage(self) -> Piece:
-        """The music to vary, in the takes' metre."""
-        if metre := self._new_metre:
-            return rebarred(quantised(self._chosen_bars), metre)
-        return self._chosen_bars
+        """The music to vary: quantised, and in the takes' metre."""
+        metre = self._new_metre
+        return rebarred(self._chosen_bars, metre) if metre else self._chosen_bars
 
     @property
     def _new_metre(self) -> Metre | None:
@@ -136,9 +152,9 @@ class Vary(Request):
     @cached_property
     def _chosen_bars(self) -> Piece:
         """From bar 1, they keep the pickup and their place in the file."""
-        piece = self.theme.piece
+        piece = quantised(self.theme.piece)
         if self.bars is None:
             return piece
         first, last = self.bars
-        start = piece.first_bar + first - 1 if first > 1 else 0
-        return piece.excerpt(start, piece.first_bar + last, early=EARLY // 2)
+        before = self.theme.piece.first_bar
+        return piece.excerpt(before + first - 1 if first > 1 else 0, before + last)

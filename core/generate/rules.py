@@ -33,7 +33,7 @@ class Rules:
     """On a beat, and all through the last of them, only their tones are struck."""
     max_chord: int = 8
     fatigue: float = 0
-    """Nats by which the tune's last pitch grows less likely, each time in a row that it is struck."""
+    """Nats by which the tune's last pitch grows less likely with each strike in a row."""
 
 
 def subdivisions(grid: Grid, *spacings: int) -> Ints:

@@ -11,15 +11,13 @@ from core.errors import InputError
 from core.generate.compose import plan_piece
 from core.generate.perform import performed
 from core.generate.plan import Plan
-from core.generate.request import Compose, Vary
+from core.generate.request import Compose, Vary, check_minutes
 from core.generate.sampler import OnProgress, sample
 from core.generate.take import Take
 from core.generate.vary import plan_variation
 from core.generate.writer import Writer
-from core.limits import MAX_TAKE_MINUTES
 from core.models.weights import Weights, choose_device, load_weights
 from core.music.notes import places
-from core.music.quantise import quantised
 
 SHIPPED = Path(__file__).parents[2] / "assets/weights/studio.safetensors"
 BATCH_TAKES = 8
@@ -44,7 +42,7 @@ def generate(
     takes: list[Take] = []
     heard = set()
     if isinstance(request, Vary):
-        heard.add(places(quantised(request.passage).notes).tobytes())
+        heard.add(places(request.passage.notes).tobytes())
 
     def report(share: float) -> None:
         if on_progress:
@@ -84,9 +82,5 @@ def _plan(
     else:
         bolder = replace(request, closeness=request.closeness * 0.8**attempt)
         plan = plan_variation(bolder, weights.habits.get(request.style or "", []), rng)
-    if plan.frame.seconds_at(plan.frame.end) > 60 * MAX_TAKE_MINUTES:
-        raise InputError(
-            f"a take would last longer than {MAX_TAKE_MINUTES} minutes; "
-            "ask for fewer bars or a faster tempo"
-        )
+    check_minutes(float(plan.frame.seconds_at(plan.frame.end)) / 60)
     return plan

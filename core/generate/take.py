@@ -79,6 +79,8 @@ def save_takes(
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> list[Path]:
     """The MIDI files are written first, so that no trouble with sound can lose the notes."""
+    if audio:
+        check_choice("audio format", audio, tuple(AUDIO_FORMATS))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         paths = [_write_numbered(folder, take.stem, take.midi()) for take in takes]

@@ -13,7 +13,7 @@ from core.generate.rules import Rules, subdivisions
 from core.music.harmony import chord_tones, find_chords
 from core.music.melody import bass_line, legato, top_line
 from core.music.metre import QUARTER, Grid, Ints
-from core.music.notes import Notes, edited, make_notes, moved, places, without_doubles
+from core.music.notes import Notes, edited, make_notes, moved, places, tops, without_doubles
 from core.music.piece import DEFAULT_QPM, Piece
 
 FASTEST_RUN = 10
@@ -43,26 +43,26 @@ def ornamented(theme: Piece, rules: Rules, rng: np.random.Generator) -> Rough:
 
 def running(theme: Piece, rules: Rules, rng: np.random.Generator) -> Rough:
     """Unbroken sixteenths, or eighths at a fast tempo, that pass through the melody."""
-    return _in_even_notes(theme, _running_unit(theme), rules)
+    return _in_even_notes(theme, subdivisions(theme.grid, _running_unit(theme)), rules)
 
 
 def triplets(theme: Piece, rules: Rules, rng: np.random.Generator) -> Rough:
     """Triplet eighths, or triplet sixteenths where the beat is not a quarter."""
-    simple = all(metre.unit <= 4 for metre in theme.metres)
-    return _in_even_notes(theme, QUARTER // (3 if simple else 6), rules)
+    simple = np.array([metre.unit <= 4 for metre in theme.metres])
+    eighths, sixteenths = (subdivisions(theme.grid, QUARTER // parts) for parts in (3, 6))
+    pulse = np.union1d(eighths, sixteenths[~simple[theme.grid.bar_at(sixteenths)]])
+    return _in_even_notes(theme, pulse, rules)
 
 
 def simpler(theme: Piece, rules: Rules, rng: np.random.Generator) -> Rough:
-    """At most three notes at a time, and only on the beats; on strong beats if that is no fewer."""
+    """Two or three notes at a time, on the beats; on strong beats if the theme is that plain."""
     grid, onsets = theme.grid, np.unique(theme.notes["onset"])
     busy = np.isin(onsets, grid.beats, invert=True).mean() > 0.2
     pulse = np.union1d((grid.beats if busy else grid.beats[grid.strong])[:-1], rules.strikes)
     line = legato(_sampled(top_line(theme.notes), pulse))
-    notes = np.r_[line, _sampled(theme.notes, pulse)]
-    return Rough(
-        without_doubles(notes),
-        replace(rules, onsets=pulse, melody=line, max_chord=min(rules.max_chord, 3)),
-    )
+    notes = without_doubles(np.r_[line, _sampled(theme.notes, pulse)])
+    voices = min(rules.max_chord, 3 if len(notes) > 2.5 * tops(notes).sum() else 2)
+    return Rough(notes, replace(rules, onsets=pulse, melody=line, max_chord=voices))
 
 
 def in_the_bass(theme: Piece, rules: Rules, rng: np.random.Generator) -> Rough:
@@ -105,9 +105,10 @@ def _sampled(notes: Notes, pulse: Ints) -> Notes:
     return moved(notes[held], following[held])
 
 
-def _in_even_notes(theme: Piece, unit: int, rules: Rules) -> Rough:
-    """The top line moves in notes of one length, from its first note to its last."""
-    pulse = subdivisions(theme.grid, unit)
+def _in_even_notes(theme: Piece, pulse: Ints, rules: Rules) -> Rough:
+    """The top line moves on every pulse, from its first note to its last, except in a pickup."""
+    opening, struck = theme.grid.barlines[theme.first_bar], theme.notes["onset"]
+    pulse = np.union1d(struck[struck < opening], pulse[pulse >= opening])
     nearest = pulse[((pulse[:-1] + pulse[1:]) / 2).searchsorted(theme.notes["onset"], "right")]
     theme = theme.with_notes(moved(theme.notes, nearest))
     line = legato(top_line(theme.notes))

@@ -13,12 +13,11 @@ from core.models.brief import Brief
 from core.models.controls import Controls, Guide, measure_texture
 from core.models.weights import Habit
 from core.music.harmony import NO_CHORDS, Chords, find_chords
-from core.music.keys import Key, to_parallel_key
+from core.music.keys import to_parallel_key
 from core.music.melody import bass_line, is_single_line, legato, top_line
 from core.music.metre import Floats
 from core.music.notes import Notes, without_doubles
-from core.music.piece import DEFAULT_QPM, Piece, Tempo
-from core.music.quantise import quantised
+from core.music.piece import DEFAULT_QPM, SLOWEST_QPM, Piece, Tempo
 from core.styles import MINOR_MOODS, UNPEDALLED
 
 LEVELS = (40, 96)
@@ -28,7 +27,7 @@ OUTLINE_BELOW, TEXTURE_FROM = 0.35, 0.8
 
 
 def plan_variation(request: Vary, habits: list[Habit], rng: np.random.Generator) -> Plan:
-    theme = _in_mode(quantised(request.passage), request)
+    theme = _in_mode(request.passage, request)
     qpm, levels, pedalled = request.qpm, _levels(theme), bool(theme.pedals)
     shift = theme.key.to_white_keys
     styling: Controls = {}
@@ -69,7 +68,7 @@ def _in_mode(theme: Piece, request: Vary) -> Piece:
     asked = {"minor": True, "major": False}.get(request.technique or "")
     minor = MINOR_MOODS.get(request.style or "", key.minor) if asked is None else asked
     notes = theme.notes if minor == key.minor else to_parallel_key(theme.notes, key)
-    return replace(theme, notes=notes, stated_key=Key(key.tonic, minor))
+    return replace(theme, notes=notes, stated_key=replace(key, minor=minor))
 
 
 def _rules(theme: Piece, max_chord: int) -> Rules:
@@ -77,7 +76,8 @@ def _rules(theme: Piece, max_chord: int) -> Rules:
     grid, struck = theme.grid, theme.notes["onset"]
     bars, onsets = grid.bar_at(struck), every_onset(grid)
     onsets = onsets[np.isin(grid.bar_at(onsets), bars)]
-    strikes = np.unique([struck[0], struck[bars == bars[-1]][0]])
+    entries = bars.searchsorted([bars[0], min(theme.first_bar, bars[-1]), bars[-1]])
+    strikes = np.unique(struck[entries])
     if bars[0] == bars[-1]:
         return Rules(onsets, strikes, max_chord=max_chord)
     return Rules(
@@ -142,6 +142,5 @@ def _at_tempo(theme: Piece, qpm: float | None) -> Piece:
         return theme
     if theme.qpm is None:
         return replace(theme, tempos=(Tempo(0, qpm),))
-    return replace(
-        theme, tempos=tuple(Tempo(tick, old * qpm / theme.qpm) for tick, old in theme.tempos)
-    )
+    scaled = (Tempo(tick, max(old * qpm / theme.qpm, SLOWEST_QPM)) for tick, old in theme.tempos)
+    return replace(theme, tempos=tuple(scaled))

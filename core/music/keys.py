@@ -1,7 +1,7 @@
 """Keys: naming them, and finding them in notes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,8 +11,7 @@ from core.music.metre import QUARTER, Floats
 from core.music.notes import HIGHEST, LOWEST, Notes, edited, without_doubles
 
 MAJOR_NAMES = ("C", "Db", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
-MINOR_NAMES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "G#", "A", "Bb", "B")
-LETTERS = {"c": 0, "d": 2, "e": 4, "f": 5, "g": 7, "a": 9, "b": 11}
+FIFTHS = "FCGDAEB"
 ACCIDENTALS = {"": 0, "#": 1, "♯": 1, "sharp": 1, "b": -1, "♭": -1, "flat": -1}
 MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)
 
@@ -27,10 +26,13 @@ class Key:
     tonic: int
     """A pitch class: 0 is C."""
     minor: bool
+    spelling: int | None = field(default=None, compare=False)
+    """A key signature to prefer where the key has two, as Gb and F# major have."""
 
     def __str__(self) -> str:
-        names, mode = (MINOR_NAMES, "minor") if self.minor else (MAJOR_NAMES, "major")
-        return f"{names[self.tonic]} {mode}"
+        accidentals, letter = divmod(self.sharps + 1 + 3 * self.minor, 7)
+        mode = "minor" if self.minor else "major"
+        return f"{FIFTHS[letter]}{('', '#', 'b')[accidentals]} {mode}"
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -40,8 +42,9 @@ class Key:
         )
         if not match:
             raise InputError(f"{text!r} is not a key: write it like 'Eb major' or 'F# minor'")
-        tonic = LETTERS[match[1].lower()] + ACCIDENTALS[match[2].lower()]
-        return cls(tonic % 12, match[3] == "m" or match[3].lower().startswith("min"))
+        fifths = FIFTHS.index(match[1].upper()) - 1 + 7 * ACCIDENTALS[match[2].lower()]
+        minor = match[3] == "m" or match[3].lower().startswith("min")
+        return cls(7 * fifths % 12, minor, fifths - 3 * minor)
 
     @property
     def to_white_keys(self) -> int:
@@ -52,6 +55,8 @@ class Key:
     def sharps(self) -> int:
         """The key signature; flats count below zero."""
         sharps = (-7 * self.to_white_keys + 5) % 12 - 5
+        if self.spelling and abs(self.spelling) <= 7 and (self.spelling - sharps) % 12 == 0:
+            return self.spelling
         return -6 if sharps == 6 and self.minor else sharps
 
 
@@ -80,7 +85,7 @@ def find_key(notes: Notes, sharps: int | None = None) -> Key:
     fit += 0.05 * (close["pitch"].min() % 12 == _TONICS)
     if sharps is not None:
         fit += 0.08 * (sharps % 12 == _SIGNATURES)
-    return KEYS[fit.argmax()]
+    return replace(KEYS[fit.argmax()], spelling=sharps)
 
 
 def to_parallel_key(notes: Notes, key: Key) -> Notes:

@@ -13,6 +13,8 @@ from core.music.notes import Notes, between, edited
 
 DEFAULT_QPM = 120.0
 """What a MIDI player assumes when a file gives no tempo."""
+SLOWEST_QPM = 4.0
+"""A MIDI file cannot say much less."""
 EARLY = QUARTER // 8
 """A note played this little before a barline still belongs to the bar after it."""
 
@@ -59,8 +61,8 @@ class Piece:
     def first_bar(self) -> int:
         """The index in `metres` of bar 1, which follows any empty bars and pickup.
 
-        A pickup is a bar that opens with a beat or more of silence, or a first bar that is shorter
-        than the next and whose metre does not come back.
+        A pickup is a bar that opens with a beat or more of silence, or a first bar that is under
+        half as long as the next, or shorter than it and in a metre that does not come back.
         """
         onset = self.notes["onset"][:1] + EARLY
         bar = int(self.grid.bar_at(onset)[0])
@@ -69,7 +71,8 @@ class Piece:
         metre = self.metres[bar]
         beat = 4 * QUARTER // min(max(metre.unit, 4), 16)
         late = onset[0] - self.grid.barlines[bar] >= beat
-        short = metre.ticks < self.metres[bar + 1].ticks and metre not in self.metres[bar + 1 : -1]
+        comes_back = metre in self.metres[bar + 1 : -1]
+        short = metre.ticks * (1 + comes_back) < self.metres[bar + 1].ticks
         return bar + bool(late or short)
 
     @property

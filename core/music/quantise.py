@@ -42,8 +42,8 @@ def quantised(piece: Piece, jitter: int | None = None) -> Piece:
 
     onsets = np.minimum(cells + _snap(offsets, spacing), piece.grid.barlines[bars + 1])
     lengths = np.maximum(_snap(notes["length"], spacing), spacing)
-    notes = edited(notes, onset=onsets, length=lengths)
-    return piece.with_notes(without_doubles(notes[onsets < piece.end]))
+    onsets = np.minimum(onsets, piece.end - SPACINGS.min())
+    return piece.with_notes(without_doubles(edited(notes, onset=onsets, length=lengths)))
 
 
 def _snap(ticks: Ints, spacing: Ints) -> Ints:

@@ -10,6 +10,7 @@ import numpy as np
 from core.music.metre import QUARTER, Ints, Metre, lay_out
 from core.music.notes import edited, moved
 from core.music.piece import Piece, Tempo
+from core.music.quantise import quantised
 
 SIXTEENTH = QUARTER // 4
 
@@ -30,16 +31,19 @@ def rebarred(piece: Piece, metre: Metre) -> Piece:
 
     def carried(ticks: Ints) -> Ints:
         bars, offsets = np.divmod(np.interp(ticks, olds, news), metre.ticks)
-        offsets = np.minimum((offsets / SIXTEENTH).round() * SIXTEENTH, metre.ticks)
+        # Triplets and 32nds survive where a beat keeps its length.
+        unmoved = (offsets.round() - ticks) % (2 * SIXTEENTH) == 0
+        spacing = np.where(unmoved, 1, SIXTEENTH)
+        offsets = np.minimum((offsets / spacing).round() * spacing, metre.ticks)
         return (bars * metre.ticks + offsets).astype(np.int64)
 
     notes = piece.notes
-    last_place = (metre.ticks - 1) // SIXTEENTH * SIXTEENTH
+    last_place = metre.ticks - SIXTEENTH // 2
     onsets = np.minimum(
         carried(notes["onset"]), piece.grid.bar_at(notes["onset"]) * metre.ticks + last_place
     )
     lengths = (carried(notes["onset"] + notes["length"]) - onsets).clip(SIXTEENTH // 2)
-    return replace(
+    recast = replace(
         piece,
         notes=moved(edited(notes, length=lengths), onsets),
         metres=(metre,) * len(piece.metres),
@@ -48,6 +52,7 @@ def rebarred(piece: Piece, metre: Metre) -> Piece:
         ),
         pedals=tuple(map(tuple, carried(np.array(piece.pedals).reshape(-1, 2)).tolist())),
     )
+    return quantised(recast)
 
 
 def _accents(metre: Metre) -> dict[int, int]:

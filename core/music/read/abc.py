@@ -42,7 +42,9 @@ def read_abc(text: str) -> Draft:
     tunes = [t for t in re.split(r"(?m)^X:.*$", "\n".join(lines)) if re.search(r"(?m)^K:", t)]
     if not tunes:
         raise InputError("the ABC cannot be read: it has no K: line")
-    lines = [clean for line in tunes[0].splitlines() if (clean := _cleaned(line))]
+    # A blank line ends a tune, but people also leave them inside one. Prose has no barlines.
+    parts = [p for p in tunes[0].split("\n\n") if "|" in p or re.search(rf"(?m)^[{_FIELDS}]:", p)]
+    lines = [clean for line in "\n".join(parts).splitlines() if (clean := _cleaned(line))]
     music = "".join(filter(_is_music, lines))
     check_size(sum(map(music.count, "ABCDEFGabcdefg")))
     data, complaint = _convert(lines)
@@ -60,6 +62,8 @@ def read_abc(text: str) -> Draft:
 
     remarks = [f"Only the first of the file's {len(tunes)} tunes is used."] if tunes[1:] else []
     remarks += [f"Some of the ABC could not be read: {complaint}."] if complaint else []
+    if re.search(r'[!"]\W?(D\. ?[CS]\b|dacapo)', tunes[0]):
+        remarks.append("D.C. and D.S. are not followed.")
     tempos = [Tempo(tick + padding, qpm) for tick, qpm in draft.tempos]
     return replace(
         draft,

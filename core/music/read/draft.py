@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from core.errors import InputError
 from core.limits import MAX_BARS, MAX_NOTES
-from core.music.metre import Metre
+from core.music.metre import MAX_BAR_QUARTERS, QUARTER, Metre
 from core.music.notes import Notes
 from core.music.piece import Tempo
 
@@ -46,7 +46,7 @@ def bar_measures(measures: Sequence[tuple[int, Metre]]) -> tuple[int, list[tuple
     for index, (length, metre) in enumerate(measures):
         length += 0 if index else padding
         if length > room:
-            overfull = length > metre.ticks and length % metre.ticks > 0
+            overfull = metre.ticks < length <= MAX_BAR_QUARTERS * QUARTER and length % metre.ticks
             bars.append((now, Metre.holding(length) if overfull else metre))
             room = metre.ticks
         now, room = now + length, room - length

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,21 @@ from numpy.typing import ArrayLike
 from core.errors import InputError
 from core.music.metre import QUARTER, Floats, Metre
 from core.music.notes import make_notes
-from core.music.piece import DEFAULT_QPM, Tempo
+from core.music.piece import DEFAULT_QPM, EARLY, Tempo, counted
 from core.music.read.draft import TOO_MANY_BARS, Draft, check_size
 
 FRAME_RATES = {24: 24.0, 25: 25.0, 29: 29.97, 30: 30.0}
 SUSTAIN = 64
 FIRST_UNPITCHED_PROGRAM = 115
-_DRUM_NAME = re.compile(r"(?<!steel )\b(drum(s|kit)?|perc(ussion)?|kick|snare|hi-?hats?)\b", re.I)
+_DRUM_NAME = re.compile(
+    r"(?<![a-z])(drum(kit)?|perc(ussion)?|kick|snare|hi-?hat|clap|click|metronome)s?(?![a-z])", re.I
+)
+_PITCHED_NAME = re.compile(r"steel|organ|lead|piano|melod", re.I)
 _END_OF_TRACK = b"\xff\x2f\0"
-# symusic drops a note that is never released, so every track is made to end by releasing all keys.
-_RELEASE_ALL = b"".join(
+# symusic drops a note that is never released. So every track is made to end by releasing all keys,
+# after a wait that marks those notes out.
+_NEVER = 2**28 - 1
+_RELEASE_ALL = b"\xff\1\0\xff\xff\xff\x7f" + b"".join(
     bytes([0x80 + channel, pitch, 0, 0]) for channel in range(16) for pitch in range(128)
 )
 _DATA_AFTER_SYSEX = re.compile(rb"\xf7[\x80-\xff]{0,3}[\0-\x7f]{2}")
@@ -107,13 +113,18 @@ def draft_of(score: Any, to_ticks: Callable[[ArrayLike], Floats]) -> Draft:
     total = sum(len(track.notes) for track in tracks)
     check_size(total)
     columns = [track.notes.numpy() for track in tracks]
+    for column in columns:
+        _pair_lost_releases(column)
     time, duration, pitch, velocity = (
         np.concatenate([[], *(column[name] for column in columns)])
         for name in ("time", "duration", "pitch", "velocity")
     )
     if (time < 0).any() or (duration < 0).any():  # past what symusic's 32 bits can count
         raise InputError(TOO_MANY_BARS)
-    onsets = to_ticks(time)
+    onsets, stuck = to_ticks(time), duration >= _NEVER
+    ends = to_ticks(time + duration * ~stuck)
+    strikes = np.r_[np.sort(onsets), max(ends.max(initial=0), onsets.max(initial=0) + QUARTER)]
+    ends[stuck] = strikes[strikes.searchsorted(onsets[stuck] + EARLY)]
     metres = []
     for event in score.time_signatures:
         with suppress(InputError):  # an impossible signature is ignored, as players ignore it
@@ -126,28 +137,43 @@ def draft_of(score: Any, to_ticks: Callable[[ArrayLike], Floats]) -> Draft:
     # Sequencers write C major when nobody chose a key, so only another signature is evidence.
     sharps = [event.key for event in score.key_signatures[:1] if 0 < abs(event.key) <= 7]
     return Draft(
-        make_notes(onsets, to_ticks(time + duration) - onsets, pitch, velocity),
+        make_notes(onsets, ends - onsets, pitch, velocity),
         metres,
         list(map(Tempo, ticks, (6e7 / tempos["mspq"][usable]).round(3).tolist())),
         sharps=sharps[0] if sharps else None,
-        pedals=_pedals(tracks, to_ticks),
+        pedals=_pedals(tracks, to_ticks, round(ends.max(initial=0))),
         drum_notes=score.note_num() - total,
+        remarks=[f"Cut short {counted(stuck.sum(), 'stuck note')}."] if stuck.any() else [],
     )
+
+
+def _pair_lost_releases(notes: dict[str, np.ndarray]) -> None:
+    """After a lost release, symusic gives each strike of that key the release of the next."""
+    time, duration = notes["time"], notes["duration"]
+    for pitch in np.unique(notes["pitch"][duration >= _NEVER]):
+        strikes = np.flatnonzero(notes["pitch"] == pitch)
+        for later, earlier in pairwise(strikes[np.argsort(time[strikes])][::-1]):
+            overlap = time[earlier] + duration[earlier] - time[later]
+            if duration[later] >= _NEVER > duration[earlier] and overlap > 0:
+                duration[earlier], duration[later] = _NEVER, overlap
 
 
 def _seems_unpitched(track: Any) -> bool:
     """DAWs export drums on any channel."""
-    return track.program >= FIRST_UNPITCHED_PROGRAM or bool(_DRUM_NAME.search(track.name))
+    named = _DRUM_NAME.search(track.name) and not _PITCHED_NAME.search(track.name)
+    return track.program >= FIRST_UNPITCHED_PROGRAM or bool(named)
 
 
-def _pedals(tracks: list[Any], to_ticks: Callable[[ArrayLike], Floats]) -> list[tuple[int, int]]:
+def _pedals(
+    tracks: list[Any], to_ticks: Callable[[ArrayLike], Floats], end: int
+) -> list[tuple[int, int]]:
     """The pedalling of the first track that has any."""
     for track in tracks:
         controls = track.controls.numpy()
         sustain = controls["number"] == SUSTAIN
         down = np.r_[False, controls["value"][sustain] >= 64, False]
-        times = np.r_[controls["time"][sustain], track.end()][np.diff(down)]
+        times = np.r_[controls["time"][sustain], 2**31 - 1][np.diff(down)]
         if len(times):
-            spans = np.rint(to_ticks(times)).astype(int).reshape(-1, 2)
+            spans = np.rint(to_ticks(times).clip(max=end)).astype(int).reshape(-1, 2)
             return [(start, stop) for start, stop in spans.tolist() if stop > start]
     return []

@@ -113,11 +113,20 @@ def _parse(data: bytes) -> ElementTree.Element:
     return root
 
 
+def _is_unheard(element: ElementTree.Element) -> bool:
+    """Of a cue chord, only the first note takes time."""
+    return element.tag in _UNHEARD or {"cue", "chord"} <= {child.tag for child in element}
+
+
 def _read_measures(root: ElementTree.Element) -> list[_Measure]:
     from music21.musicxml.xmlToM21 import MusicXMLImporter
 
     for parent in [*root.iter("measure"), *root.iter("note")]:
-        parent[:] = [child for child in parent if child.tag not in _UNHEARD]
+        parent[:] = [child for child in parent if not _is_unheard(child)]
+    for direction in root.iterfind(".//direction/sound[@tempo]/.."):
+        for mark in direction.iter("metronome"):  # it may be words, such as "c. 72"
+            mark.tag = "words"
+            mark.clear()
     for note in root.iterfind(".//note[cue]"):
         note[:] = [ElementTree.Element("rest"), *(c for c in note if c.tag not in ("pitch", "cue"))]
     measures: list[_Measure] = []

@@ -63,7 +63,7 @@ def playing_order(measures: list[Signs]) -> list[int]:
             index += 1
             continue
         order.append(index)
-        check_size(0, len(order) // 2)  # a bar may be written as two measures
+        check_size(0, len(order) * 10 // 11)  # some bars are written as two measures
         if jumped and "fine" in signs.jumps:
             break
         if jumped and "tocoda" in signs.jumps:

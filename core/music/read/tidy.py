@@ -6,27 +6,28 @@ from itertools import islice
 import numpy as np
 
 from core.errors import InputError
-from core.limits import MAX_BARS, MAX_TAKE_MINUTES
+from core.limits import MAX_BARS
 from core.music.keys import find_key
-from core.music.metre import COMMON_TIME, QUARTER, Metre, bars_until
+from core.music.metre import QUARTER, Metre, bars_until
 from core.music.notes import HIGHEST, LOWEST, Notes, edited, without_doubles
-from core.music.piece import DEFAULT_QPM, EARLY, Piece, Tempo, counted
-from core.music.pulse import FREE, find_pulse, on_pulse
-from core.music.read.draft import TOO_MANY_BARS, Draft
+from core.music.piece import DEFAULT_QPM, EARLY, SLOWEST_QPM, Piece, Tempo, counted
+from core.music.quantise import quantised
+from core.music.read.draft import TOO_MANY_BARS, Draft, check_size
+from core.music.read.freehand import on_own_beat
 from core.music.theme import Theme
 
 DOUBLE_TICKS = QUARTER // 24
 KEYSWITCH_CEILING = 36
 MAX_HELD_BARS = 3
-"""How many bars a last chord may add by being held. Beyond that it was never released."""
-MIN_FREE_STRIKES = 10
+"""How many bars a last chord may add by being held."""
 
 
 def tidied(draft: Draft, name: str) -> Theme:
     notes, remarks = _playable(draft)
     piece = Piece(notes, _bars(notes, draft), _tempo_map(notes, draft), pedals=tuple(draft.pedals))
-    if not draft.is_score and _ignores_grid(piece):
-        piece = _on_own_beat(piece)
+    check_size(0, piece.bars + 1)
+    if not draft.is_score and (found := on_own_beat(piece)):
+        piece = found
         remarks.append(
             f"The notes do not follow the file's tempo, so the beat was found from the playing: "
             f"about {piece.qpm:.0f} quarter notes a minute."
@@ -43,8 +44,8 @@ def tidied(draft: Draft, name: str) -> Theme:
 
 def _playable(draft: Draft) -> tuple[Notes, list[str]]:
     sounding = draft.notes[draft.notes["length"] > 0]
-    keys = sounding[(sounding["pitch"] >= LOWEST) & (sounding["pitch"] <= HIGHEST)]
-    music = keys if draft.is_score else _without_keyswitches(keys)
+    music = sounding if draft.is_score else _without_keyswitches(sounding)
+    music = music[(music["pitch"] >= LOWEST) & (music["pitch"] <= HIGHEST)]
     notes = without_doubles(music, DOUBLE_TICKS)
     if not len(notes):
         if draft.drum_notes:
@@ -61,29 +62,43 @@ def _playable(draft: Draft) -> tuple[Notes, list[str]]:
 
 
 def _without_keyswitches(notes: Notes) -> Notes:
-    """Drop taps on the lowest keys that lie an octave or more below all the music."""
+    """Drop the lowest keys if they lie an octave or more under the music, and act as no bass does.
+
+    Sample libraries put their switches from C1 up, or lower. A bass seldom goes under E1, and then
+    neither taps nor stays there.
+    """
     pitches = np.unique(notes["pitch"])
     apart = pitches[:-1][(np.diff(pitches) >= 12) & (pitches[:-1] < KEYSWITCH_CEILING)]
-    low = notes["pitch"] <= apart.max(initial=0)
-    taps = (notes["length"] <= QUARTER // 4) | (notes["velocity"] <= 10)
-    return notes[~low] if taps[low].all() and low.sum() < len(notes) / 4 else notes
+    is_low = notes["pitch"] <= apart.max(initial=-1)
+    low = notes[is_low]
+    if not 0 < len(low) <= len(notes) / 2:
+        return notes
+    unheard = ((low["velocity"] <= 10) | (low["length"] <= QUARTER // 8)).all()
+    tapped = np.median(low["length"]) <= QUARTER // 2
+    huddled = low["pitch"].min() < low["pitch"].max() < 31
+    return notes[~is_low] if unheard or (pitches[0] < 28 and (tapped or huddled)) else notes
 
 
 def _bars(notes: Notes, draft: Draft) -> tuple[Metre, ...]:
     """Every bar up to the last that is struck, or that a note is held well into."""
-    last_onset = int(notes["onset"][-1])
-    struck = len(tuple(islice(bars_until(last_onset + EARLY // 2, draft.metres), 2 * MAX_BARS)))
-    if struck == 2 * MAX_BARS:
+
+    def until(end: int, most: int = 2 * MAX_BARS) -> tuple[Metre, ...]:
+        return tuple(islice(bars_until(end, draft.metres), most))
+
+    roomy = until(int(notes["onset"][-1]) + QUARTER)
+    if len(roomy) == 2 * MAX_BARS:
         raise InputError(f"{TOO_MANY_BARS}; look for a stray note long after the rest")
-    held = int((notes["onset"] + notes["length"]).max()) - QUARTER // 2 + 1
-    end = max(last_onset + EARLY // 2, held)
-    return tuple(islice(bars_until(end, draft.metres), struck + MAX_HELD_BARS))
+    struck = int(quantised(Piece(notes, roomy)).notes["onset"][-1]) + 1  # it may be played early
+    held = int((notes["onset"] + notes["length"]).max()) - QUARTER * 3 // 4
+    return until(max(struck, held), len(until(struck)) + MAX_HELD_BARS)
 
 
 def _tempo_map(notes: Notes, draft: Draft) -> tuple[Tempo, ...]:
     """Changes only. The tempo at the first note also holds for the silence before it."""
     end = (notes["onset"] + notes["length"]).max()
-    latest = {tick: qpm for tick, qpm in draft.tempos if 0 <= tick < end and 4 <= qpm < np.inf}
+    latest = {
+        tick: qpm for tick, qpm in draft.tempos if 0 <= tick < end and SLOWEST_QPM <= qpm < np.inf
+    }
     changes: list[Tempo] = []
     for tick, qpm in sorted(latest.items()):
         if not changes and tick > notes["onset"][0] + EARLY:
@@ -91,24 +106,3 @@ def _tempo_map(notes: Notes, draft: Draft) -> tuple[Tempo, ...]:
         if not changes or qpm != changes[-1].qpm:
             changes.append(Tempo(tick if changes else 0, qpm))
     return tuple(changes)
-
-
-def _ignores_grid(piece: Piece) -> bool:
-    """Whether the onsets gather at no subdivision of the file's beats more than chance allows."""
-    onsets = piece.notes["onset"]
-    onsets = onsets[np.diff(onsets, prepend=-QUARTER) > EARLY // 2]
-    offsets = onsets - piece.grid.barlines[piece.grid.bar_at(onsets)]
-    phases = 2 * np.pi * offsets[:, None] * np.array([1, 2, 3, 4, 6, 8, 12]) / QUARTER
-    chance = np.clip(2.2 / np.sqrt(len(onsets)), 0.2, 0.55)
-    return len(onsets) >= MIN_FREE_STRIKES and bool(np.cos(phases).mean(0).max() < chance)
-
-
-def _on_own_beat(piece: Piece) -> Piece:
-    """4/4 is what a recorder writes when nobody chose, so then three beats a bar are tried too."""
-    if piece.seconds > 60 * MAX_TAKE_MINUTES:
-        raise InputError(f"the performance is too long: the limit is {MAX_TAKE_MINUTES} minutes")
-    metre = piece.metres[piece.first_bar]
-    beats = metre.beat_ticks
-    if metre == COMMON_TIME or set(beats) not in ({QUARTER}, {QUARTER * 3 // 2}) or beats[7:]:
-        return on_pulse(piece, find_pulse(piece, (4, 3), FREE))
-    return on_pulse(piece, find_pulse(piece, (len(beats),), FREE), beats[0])
