@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.table import Table
 
 from core.errors import InputError
-from core.generate.request import Vary
+from core.generate.request import DEFAULT_CLOSENESS, Vary
 from core.generate.studio import generate
 from core.measure.texture import clashes, leaps
 from core.measure.variation import compare, copied_bars, shared_notes
@@ -22,6 +22,7 @@ from train.prepare import split_of
 Pair = tuple[Piece, Piece]
 """A theme and one variation of it."""
 TAKES = 4
+DIAL, DIAL_THEMES = (0.1, 0.3, 0.5, 0.7, 0.9), 25
 
 
 def pop909_pairs(data: Path, split: str) -> list[Pair]:
@@ -50,13 +51,20 @@ def _returns(piece: Piece, phrases: list[pop909.Phrase]) -> Iterator[Pair]:
     return ((found[0], found[1]) for found in statements.values() if len(found) > 1)
 
 
-def variations_table(pairs: list[Pair], model: str, seed: int) -> Table:
-    ours = []
+def _varied(
+    pairs: list[Pair], model: str, seed: int, takes: int, closeness: float
+) -> list[list[Pair]]:
+    themes = []
     for index, (theme, _) in enumerate(tracked(pairs, "Varying")):
-        request = Vary(theme=Theme("theme", theme), takes=TAKES, seed=seed * len(pairs) + index)
-        ours.append([(theme, take.piece) for take in generate(request, model)])
+        own_seed = seed * len(pairs) + index
+        request = Vary(theme=Theme("theme", theme), closeness=closeness, takes=takes, seed=own_seed)
+        themes.append([(theme, take.piece) for take in generate(request, model)])
+    return themes
+
+
+def variations_table(pairs: list[Pair], model: str, seed: int) -> Table:
     rows = {
-        "ours": ours,
+        "ours": _varied(pairs, model, seed, TAKES, DEFAULT_CLOSENESS),
         "people's": [[pair] for pair in pairs],
         "a copy": [[(theme, theme)] for theme, _ in pairs],
     }
@@ -76,4 +84,13 @@ def variations_table(pairs: list[Pair], model: str, seed: int) -> Table:
             estimate([list(map(leaps, theme)) for theme in variations], 1, 100),
             estimate([list(map(clashes, theme)) for theme in variations], 1, 100),
         )
+    return table
+
+
+def dial_table(pairs: list[Pair], model: str, seed: int) -> Table:
+    pairs = pairs[:DIAL_THEMES]
+    table = new_table(f"One take of each of {len(pairs)} themes", "Closeness", *map(str, DIAL))
+    steps = (_varied(pairs, model, seed, 1, closeness) for closeness in DIAL)
+    shares = ([shared_notes(*pair) for (pair,) in themes] for themes in steps)
+    table.add_row("Notes shared, %", *(estimate(step, 0, 100) for step in shares))
     return table
