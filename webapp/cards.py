@@ -58,7 +58,7 @@ def _take_card(take: Take, url: str) -> str:
     facts = f"{piece.describe()}, seed {take.seed}"
     if isinstance(take.request, Vary):
         share = shared_notes(take.request.passage, piece)
-        facts += f'. {share:.0%} in common with <span class="swatch">the theme</span>'
+        facts += f'; {share:.0%} of notes in common with <span class="swatch">the theme</span>'
     midi = f"data:audio/midi;base64,{b64encode(take.midi()).decode()}"
     links = f'<a href="{midi}" download="{name}.mid">Download MIDI</a>'
     player = ""

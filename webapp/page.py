@@ -94,8 +94,8 @@ def _compose_tab() -> None:
 def _vary_tab() -> None:
     first = next(iter(EXAMPLES))
     with gr.Row():
-        upload = gr.File(label="Your theme: MIDI, MusicXML, MXL or ABC", height=130)
-        example = gr.Radio(list(EXAMPLES), value=first, label="Or an example")
+        upload = gr.File(label="MIDI, MusicXML or ABC", height=140, min_width=260)
+        example = gr.Radio(list(EXAMPLES), value=first, label="Or an example", min_width=260)
     about = gr.HTML(_describe(None, first), elem_id="theme")
     with gr.Row():
         closeness = gr.Slider(
@@ -110,7 +110,7 @@ def _vary_tab() -> None:
         styles = [("The theme's own", ""), *STYLE_CHOICES]
         style = gr.Dropdown(styles, value="", label="Mood or style", min_width=160)
         technique = gr.Dropdown(TECHNIQUE_CHOICES, value="", label="Technique", min_width=160)
-        keep = gr.CheckboxGroup(list(KEEPABLE), label="Keep", min_width=310)
+        keep = gr.CheckboxGroup(list(KEEPABLE), label="Keep", min_width=350)
     with gr.Row():
         bars = gr.Textbox(label="Bars to use", placeholder="all, or 5-8", max_lines=1, min_width=90)
         shared = _shared_fields("the theme's")
