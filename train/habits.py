@@ -49,8 +49,9 @@ def _habits(song: Song) -> Iterator[Habit]:
         if len(bars) < BARS or not all(bars) or any(abs(start - other) < BARS for other in taken):
             continue
         passage = white.excerpt(start, start + BARS)
-        roots = set(chords["root"][(white.grid.bar_at(chords["onset"]) - start) // BARS == 0])
-        if len(roots) < 3 or len(set(passage.metres)) > 1 or not len(passage.notes):
+        inside = chords[(white.grid.bar_at(chords["onset"]) - start) // BARS == 0]
+        moves = min(len(set(inside["root"])), len(set(inside["bass"]))) >= 3
+        if not moves or len(set(passage.metres)) > 1 or not len(passage.notes):
             continue
         if find_key(passage.notes).to_white_keys == 0:
             taken.append(start)

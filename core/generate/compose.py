@@ -9,7 +9,7 @@ from itertools import cycle
 import numpy as np
 
 from core.generate.habits import draw_habit, style_controls
-from core.generate.plan import Plan, Return
+from core.generate.plan import Heat, Plan, Return
 from core.generate.request import Compose
 from core.generate.rules import Rules, every_onset
 from core.limits import MAX_QPM, MIN_QPM
@@ -30,11 +30,13 @@ FORM = "AABACCBA"
 RETURN_BARS = 6
 """A section that comes back recalls this many of its bars, and then finds its own way out."""
 RETURN_CLOSENESS, RETURN_MELODY_CLOSENESS = 0.55, 0.75
-FATIGUE = 0.8
+HEAT = Heat(1.0, 0.97)
+"""Any cooler, and pieces stick in loops."""
+FATIGUE = 0.6
 """Without it, melodies repeat a note nearly twice as often as real ones do."""
 LIFTS = {"A": 0.0, "B": 6.0, "C": -5.0}
 SWELL = np.array([-3.0, -1, 1, 0, 1, 4, 3, -2])
-"""Each section's velocity above the piece's, and each bar's above its section's."""
+"""Each section's velocity above the piece's, and each bar's above its section's. Louder is denser."""
 CADENCES = {False: ("G7", "C"), True: ("E7", "Am")}
 PLAIN_CHORDS = {False: "C|G|Am|F|C|Dm|F|G", True: "Am|F|C|G|Am|Dm|F|E"}
 """For a mode that a style's training songs never use. Both tables go by whether it is minor."""
@@ -54,23 +56,25 @@ def plan_piece(request: Compose, habits: list[Habit], rng: np.random.Generator) 
     others = (draw_habit(habits, rng, minor=minor, metre=request.metre, qpm=qpm) for _ in "BC")
     chords = _chords(form, dict(zip("ABC", (habit, *others), strict=True)), minor, grid)
     returns, recalled = _returns(form, grid)
+    swell = np.concatenate([LIFTS[letter] + SWELL for letter in form])[bars]
     controls: Controls = {
         **style_controls(request.style, habit, key.to_white_keys),
         "minor": minor,
         "qpm": qpm,
         "exact_chords": 1,
+        "density": habit.mean_density * (1 + swell / 40),
         "phrase_bar": bars % 4.0,
         "bars_left": np.where(bars >= request.bars - 2, request.bars - 1 - bars, np.inf),
         "guide": recalled * Guide.THEME,
         "closeness": recalled * RETURN_CLOSENESS,
         "melody_closeness": recalled * RETURN_MELODY_CLOSENESS,
     }
-    lifts = np.repeat([LIFTS[letter] for letter in form], SECTION_BARS)[bars]
     return Plan(
         frame,
         Brief(grid, controls, chords=chords),
         _rules(grid, chords),
-        levels=habit.velocity + lifts + SWELL[bars % SECTION_BARS],
+        HEAT,
+        levels=habit.velocity + swell,
         pedalled=request.style not in UNPEDALLED,
         release=frame.end,
         returns=returns,
@@ -100,14 +104,15 @@ def _returns(form: str, grid: Grid) -> tuple[tuple[Return, ...], Floats]:
 
 
 def _rules(grid: Grid, chords: Chords) -> Rules:
-    """Each phrase opens on its downbeat, and the last bar comes to rest on the tonic chord."""
+    """Each phrase opens on its downbeat, chords arrive as planned, and the last is held."""
     onsets, (last, end) = every_onset(grid), grid.barlines[-2:]
     if last == 0:
         return Rules(onsets, strikes=np.array([0]), fatigue=FATIGUE)
     return Rules(
-        onsets[onsets <= (last + end) // 2],
+        onsets[onsets <= last],
         strikes=grid.barlines[:-1:4],
         bass=make_notes([last], [end - last], [36 + chords["root"][-1]]),
-        harmony=chords[-1:],
+        harmony=chords,
+        free_beats=True,
         fatigue=FATIGUE,
     )

@@ -9,6 +9,13 @@ from core.music.metre import Floats
 from core.music.piece import Piece
 
 
+class Heat(NamedTuple):
+    """How boldly one field is drawn."""
+
+    temperature: float
+    top_p: float
+
+
 class Return(NamedTuple):
     """From `start` to `stop`, the take varies what it wrote from `source` on. All are ticks."""
 
@@ -23,6 +30,8 @@ class Plan:
     """Its bars, tempo map and key."""
     brief: Brief
     rules: Rules
+    heat: Heat
+    """For pitches."""
     levels: Floats
     """Each bar's mean velocity."""
     pedalled: bool

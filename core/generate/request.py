@@ -26,7 +26,8 @@ from core.music.theme import Theme
 from core.styles import STYLES
 
 DEFAULT_BARS = 16
-DEFAULT_CLOSENESS = 0.6
+DEFAULT_CLOSENESS = 0.7
+"""Here takes share as many notes with their theme as people's variations do."""
 DEFAULT_TAKES = 4
 KEEPABLE = ("melody", "bass", "harmony")
 TECHNIQUE_NAMES = (*TECHNIQUES, "minor", "major")

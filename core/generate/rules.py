@@ -30,7 +30,9 @@ class Rules:
     bass: Notes = field(default_factory=make_notes)
     """Played as written, with nothing struck below them while they sound."""
     harmony: Chords = field(default_factory=NO_CHORDS.copy)
-    """On a beat, and all through the last of them, only their tones are struck."""
+    """Only their tones are struck on beats, and all through the last of them."""
+    free_beats: bool = False
+    """Whether a chord binds only the beat on which it arrives."""
     max_chord: int = 8
     fatigue: float = 0
     """Nats by which the tune's last pitch grows less likely with each strike in a row."""
@@ -74,7 +76,8 @@ class Timetable:
         self._floor = self._while_sounding(rules.bass, 0)
         self._tones = np.r_[np.ones((1, 12), bool), chord_tones(rules.harmony)][:, KEYS % 12]
         self._chord = np.zeros(self.end + 1, int)
-        self._chord[grid.beats // STEP] = rules.harmony["onset"].searchsorted(grid.beats, "right")
+        bound = rules.harmony["onset"] if rules.free_beats else grid.beats
+        self._chord[bound // STEP] = rules.harmony["onset"].searchsorted(bound, "right")
         for onset in rules.harmony["onset"][-1:]:
             self._chord[onset // STEP :] = len(rules.harmony)
 

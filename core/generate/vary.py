@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.generate.habits import draw_habit, style_controls
-from core.generate.plan import Plan
+from core.generate.plan import Heat, Plan
 from core.generate.request import Vary
 from core.generate.rules import Rules, every_onset
 from core.generate.techniques import TECHNIQUES
@@ -20,6 +20,7 @@ from core.music.notes import Notes, without_doubles
 from core.music.piece import DEFAULT_QPM, SLOWEST_QPM, Piece, Tempo
 from core.styles import MINOR_MOODS, UNPEDALLED
 
+HEAT = Heat(0.9, 0.92)
 LEVELS = (40, 96)
 """Mean velocities between which a take has room for dynamics of its own."""
 OUTLINE_BELOW, TEXTURE_FROM = 0.35, 0.8
@@ -60,7 +61,8 @@ def plan_variation(request: Vary, habits: list[Habit], rng: np.random.Generator)
     brief = _with_chords(Brief(theme.grid, controls, guide), rules.harmony, chords)
     release = min(int((theme.notes["onset"] + theme.notes["length"]).max()), theme.end)
     low = request.technique == "bass"
-    return Plan(frame, brief, rules, levels.clip(*LEVELS), pedalled and not low, release, (), low)
+    levels = levels.clip(*LEVELS)
+    return Plan(frame, brief, rules, HEAT, levels, pedalled and not low, release, bass_sings=low)
 
 
 def _in_mode(theme: Piece, request: Vary) -> Piece:
@@ -112,9 +114,8 @@ def _like(theme: Piece, request: Vary, rules: Rules, rng: np.random.Generator) -
     names = ["single_line", "mean_density", "mean_pitch"]
     names += ["pace", "melody_pace", "triplets"] if request.technique in TECHNIQUES else []
     shares = (request.closeness + rng.normal(0, 0.08, len(theme.metres))).clip(0.05, 0.95)
-    # A new mode or metre is change enough: the tune has to stay, for it to be heard as the theme.
-    recast = request.technique and request.technique not in TECHNIQUES
-    tune = 1 if "melody" in request.keep else np.sqrt(shares) if recast else shares
+    # People vary an accompaniment more than its tune.
+    tune = 1 if "melody" in request.keep else np.sqrt(shares)
     return {name: texture[name] for name in names} | {
         "guide": Guide.THEME,
         "closeness": shares,

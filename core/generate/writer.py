@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.generate.plan import Plan
+from core.generate.plan import Heat, Plan
 from core.generate.rules import KEYS, SHORTEST_GAP, Mask, Timetable
 from core.models.brief import Brief
 from core.models.words import LENGTHS, MAX_GAP, REST, STEP, STEPS_PER_QUARTER, length_classes
@@ -14,17 +14,7 @@ from core.music.notes import HIGHEST, LOWEST, Notes, edited, make_notes
 
 ORNAMENT_REACH = 4
 """Semitones that an ornament may lie from its place, and from the note before it."""
-
-
-@dataclass(frozen=True)
-class Heat:
-    """How boldly one field is drawn."""
-
-    temperature: float
-    top_p: float
-
-
-PITCH_HEAT, GAP_HEAT, LENGTH_HEAT = Heat(0.95, 0.95), Heat(1.0, 0.97), Heat(0.9, 0.9)
+GAP_HEAT, LENGTH_HEAT = Heat(1.0, 0.97), Heat(0.9, 0.9)
 
 
 @dataclass
@@ -70,25 +60,23 @@ class Writer:
         return replace(self.plan.brief, guide=np.concatenate(guides)) if guides else self.plan.brief
 
     def choose_pitch(self, logits: Floats) -> int:
-        now, table = self.now, self.table
+        now, table, heat = self.now, self.table, self.plan.heat
         if not self.words or not table.open[now]:
             return REST
         if not self._chord and now in table.melody:
             return table.melody[now][0]
         allowed = self._below(self._chord[-1] if self._chord else len(KEYS))
         if not self._chord and now in table.ornaments:
-            return self._draw(logits, _narrowed(allowed, *self._ornament_wishes()), PITCH_HEAT)
+            return self._draw(logits, _narrowed(allowed, *self._ornament_wishes()), heat)
         if not self._chord:
             logits[self._tune.pitch] -= self.plan.rules.fatigue * self._tune.strikes
         if now not in table.bass:
-            return self._draw(
-                logits, _narrowed(allowed, table.room(now), table.harmony(now)), PITCH_HEAT
-            )
+            return self._draw(logits, _narrowed(allowed, table.room(now), table.harmony(now)), heat)
         bass = table.bass[now][0]
         allowed &= table.room(now) & table.harmony(now)
         allowed &= len(self._chord) + 1 < self.plan.rules.max_chord
         allowed[bass] = True
-        return self._draw(logits, allowed, PITCH_HEAT)
+        return self._draw(logits, allowed, heat)
 
     def choose_gap(self, logits: Floats, pitch: int) -> int:
         now, table = self.now, self.table
