@@ -46,6 +46,11 @@ def test_a_piece_ends_on_its_tonic_chord(untrained):
         assert last["pitch"].min() % 12 == 6
 
 
+def test_dotted_beats_are_all_struck(untrained):
+    (take,) = ritornello.compose("happy", bars=4, metre="6/8", takes=1, seed=0, model=untrained)
+    assert set(range(0, 7 * 720, 720)) <= set(take.piece.notes["onset"])
+
+
 def test_the_same_seed_gives_the_same_notes_and_another_does_not():
     first, again, other = (
         [take.midi() for take in ritornello.compose("calm", bars=4, seed=seed)]

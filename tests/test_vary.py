@@ -105,6 +105,10 @@ def test_closeness_raises_the_share_of_notes_in_common():
     assert low + 0.1 < middle < high - 0.1
 
 
+def test_a_plain_theme_is_really_varied_by_default():
+    assert all(0.4 < shared_notes(SONG.piece, piece) <= 0.8 for piece in varied(takes=4))
+
+
 def test_no_take_is_a_copy_even_at_full_closeness():
     pieces = [SONG.piece, *varied(closeness=1, takes=8)]
     assert len({places(piece.notes).tobytes() for piece in pieces}) == 9

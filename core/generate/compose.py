@@ -18,7 +18,7 @@ from core.models.controls import Controls, Guide
 from core.models.weights import Habit
 from core.music.harmony import Chords, place_chords
 from core.music.keys import KEYS
-from core.music.metre import Floats, Grid
+from core.music.metre import QUARTER, Floats, Grid
 from core.music.notes import make_notes
 from core.music.piece import Piece, Tempo
 from core.styles import MINOR_MOODS, UNPEDALLED
@@ -108,9 +108,11 @@ def _rules(grid: Grid, chords: Chords) -> Rules:
     onsets, (last, end) = every_onset(grid), grid.barlines[-2:]
     if last == 0:
         return Rules(onsets, strikes=np.array([0]), fatigue=FATIGUE)
+    # Most styles were only ever heard in 4/4, and would blur the dotted beats of 6/8 or 7/8.
+    dotted = (np.diff(grid.beats) != QUARTER).any()
     return Rules(
         onsets[onsets <= last],
-        strikes=grid.barlines[:-1:4],
+        strikes=grid.beats[grid.beats <= last] if dotted else grid.barlines[:-1:4],
         bass=make_notes([last], [end - last], [36 + chords["root"][-1]]),
         harmony=chords,
         free_beats=True,

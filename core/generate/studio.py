@@ -16,6 +16,7 @@ from core.generate.sampler import OnProgress, sample
 from core.generate.take import Take
 from core.generate.vary import plan_variation
 from core.generate.writer import Writer
+from core.measure.variation import shared_notes
 from core.models.weights import Weights, choose_device, load_weights
 from core.music.notes import places
 
@@ -23,7 +24,7 @@ SHIPPED = Path(__file__).parents[2] / "assets/weights/studio.safetensors"
 BATCH_TAKES = 8
 GUIDANCE = 1.5
 ATTEMPTS = 4
-"""How often a take is written before one that copies the theme or another take is accepted."""
+"""How often a take is written before one too like the theme or another take is accepted."""
 
 
 @lru_cache(maxsize=2)
@@ -53,13 +54,21 @@ def generate(
         for attempt in range(ATTEMPTS):
             for take in list(_write(weights, request, waiting, attempt, report)):
                 notes = places(take.piece.notes).tobytes()
-                if notes not in heard or attempt == ATTEMPTS - 1:
+                if not (notes in heard or _too_close(take)) or attempt == ATTEMPTS - 1:
                     heard.add(notes)
                     takes.append(take)
                     waiting.remove(take.number)
             if not waiting:
                 break
     return sorted(takes, key=lambda take: take.number)
+
+
+def _too_close(take: Take) -> bool:
+    """A plain theme is easy to predict, so the model keeps more of it than it was asked to."""
+    request = take.request
+    if not isinstance(request, Vary) or request.keep or request.technique:
+        return False
+    return shared_notes(request.passage, take.piece) > max(request.closeness + 0.1, 0.5)
 
 
 def _write(
