@@ -36,7 +36,7 @@ FATIGUE = 0.6
 """Without it, melodies repeat a note nearly twice as often as real ones do."""
 LIFTS = {"A": 0.0, "B": 6.0, "C": -5.0}
 SWELL = np.array([-3.0, -1, 1, 0, 1, 4, 3, -2])
-"""Each section's velocity above the piece's, and each bar's above its section's. Louder is denser."""
+"""Velocities of a section above the piece's, and of a bar above its section's. Loud is dense."""
 CADENCES = {False: ("G7", "C"), True: ("E7", "Am")}
 PLAIN_CHORDS = {False: "C|G|Am|F|C|Dm|F|G", True: "Am|F|C|G|Am|Dm|F|E"}
 """For a mode that a style's training songs never use. Both tables go by whether it is minor."""

@@ -13,7 +13,7 @@ from core.music.metre import Floats
 from core.music.notes import HIGHEST, LOWEST, Notes, edited, make_notes
 
 ORNAMENT_REACH = 4
-"""Semitones that an ornament may lie from its place, and from the note before it."""
+"""Semitones that an ornament may lie from its place, and from the notes beside it."""
 GAP_HEAT, LENGTH_HEAT = Heat(1.0, 0.97), Heat(0.9, 0.9)
 
 
@@ -144,6 +144,7 @@ class Writer:
             np.not_equal(KEYS, coming),
             table.harmony(self.now),
             np.abs(KEYS - last) <= ORNAMENT_REACH,
+            np.abs(KEYS - coming) <= ORNAMENT_REACH,
         )
 
     def _draw(self, logits: Floats, allowed: Mask, heat: Heat) -> int:
