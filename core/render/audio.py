@@ -35,7 +35,7 @@ AUDIO_FORMATS = {
 _INSTALL = {"darwin": "brew install fluid-synth", "win32": "choco install fluidsynth"}
 _BLOCK = SAMPLE_RATE // 100
 _LOADING = Lock()
-"""Two threads that redirect standard output at once may never restore it."""
+"""Neither redirecting standard output nor FluidSynth's first set-up is safe in two threads."""
 
 
 class NoSynthError(InputError):
@@ -62,7 +62,8 @@ def render_audio(piece: Piece) -> Samples:
     fluidsynth, write_float = load_fluidsynth()
     samples = np.zeros((round((piece.seconds + TAIL_SECONDS) * 100) * _BLOCK, 2), np.float32)
     settings = {"synth.chorus.active": 0, "synth.lock-memory": 0, "synth.threadsafe-api": 0}
-    synth = fluidsynth.Synth(0.5, SAMPLE_RATE, 16, **settings)
+    with _LOADING:
+        synth = fluidsynth.Synth(0.5, SAMPLE_RATE, 16, **settings)
     try:
         synth.program_select(0, synth.sfload(str(PIANO)), 0, 0)
         done = 0
