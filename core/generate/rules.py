@@ -41,8 +41,7 @@ class Rules:
 def subdivisions(grid: Grid, *spacings: int) -> Ints:
     """The ticks that lie a multiple of any of these spacings after their barline."""
     ticks = np.arange(0, grid.barlines[-1], STEP)
-    offsets = ticks - grid.barlines[grid.bar_at(ticks)]
-    return ticks[(offsets[:, None] % spacings == 0).any(1)]
+    return ticks[(grid.offset_at(ticks)[:, None] % spacings == 0).any(1)]
 
 
 def every_onset(grid: Grid) -> Ints:

@@ -75,21 +75,21 @@ def _write(
     weights: Weights, request: Compose | Vary, numbers: list[int], attempt: int, report: OnProgress
 ) -> Iterator[Take]:
     rngs = [np.random.default_rng([request.seed, number, attempt]) for number in numbers]
-    writers = [Writer(_plan(weights, request, attempt, rng), rng) for rng in rngs]
+    asked = request
+    if attempt and isinstance(request, Vary):
+        asked = replace(request, closeness=request.closeness * 0.8**attempt)
+    writers = [Writer(_plan(weights, asked, rng), rng) for rng in rngs]
     sample(weights.model, writers, GUIDANCE if request.style else 1, report)
     for number, writer in zip(numbers, writers, strict=True):
         yield Take(performed(writer.notes(), writer.plan, writer.rng), request, number)
 
 
-def _plan(
-    weights: Weights, request: Compose | Vary, attempt: int, rng: np.random.Generator
-) -> Plan:
+def _plan(weights: Weights, request: Compose | Vary, rng: np.random.Generator) -> Plan:
     if request.style and request.style not in weights.habits:
         raise InputError(f"these weights were not trained on the style {request.style}")
     if isinstance(request, Compose):
         plan = plan_piece(request, weights.habits[request.style], rng)
     else:
-        bolder = replace(request, closeness=request.closeness * 0.8**attempt)
-        plan = plan_variation(bolder, weights.habits.get(request.style or "", []), rng)
+        plan = plan_variation(request, weights.habits.get(request.style or "", []), rng)
     check_minutes(float(plan.frame.seconds_at(plan.frame.end)) / 60)
     return plan

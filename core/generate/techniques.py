@@ -73,7 +73,7 @@ def in_the_bass(theme: Piece, rules: Rules, rng: np.random.Generator) -> Rough:
     chords = find_chords(theme)
     lowest = min(max(int(line["pitch"].max()) + 3, 60), 88)
     beats = grid.beats[(grid.beats >= line["onset"][0]) & (grid.beats <= line["onset"][-1])]
-    beats = beats[beats >= chords["onset"][:1].sum()] if len(chords) else beats[:0]
+    beats = beats[beats >= chords["onset"][0]] if len(chords) else beats[:0]
     beat, tone = chord_tones(chords)[chords["onset"].searchsorted(beats, "right") - 1].nonzero()
     above = make_notes(beats[beat], _beat_lengths(grid, beats)[beat], lowest + (tone - lowest) % 12)
     rules = replace(rules, melody=make_notes(), bass=line, harmony=chords, max_chord=5)

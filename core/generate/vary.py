@@ -12,7 +12,7 @@ from core.generate.techniques import TECHNIQUES
 from core.models.brief import Brief
 from core.models.controls import Controls, Guide, measure_texture
 from core.models.weights import Habit
-from core.music.harmony import NO_CHORDS, Chords, find_chords
+from core.music.harmony import NO_CHORDS, find_chords
 from core.music.keys import to_parallel_key
 from core.music.melody import bass_line, is_single_line, legato, top_line
 from core.music.metre import Floats
@@ -58,7 +58,10 @@ def plan_variation(request: Vary, habits: list[Habit], rng: np.random.Generator)
         controls |= how | styling
     else:
         controls |= styling | _like(white.with_notes(guide), request, rules, rng)
-    brief = _with_chords(Brief(theme.grid, controls, guide), rules.harmony, chords)
+    chords = rules.harmony if len(rules.harmony) else chords
+    if len(chords):
+        controls["exact_chords"] = 1
+    brief = Brief(theme.grid, controls, guide, chords)
     release = min(int((theme.notes["onset"] + theme.notes["length"]).max()), theme.end)
     low = request.technique == "bass"
     levels = levels.clip(*LEVELS)
@@ -121,13 +124,6 @@ def _like(theme: Piece, request: Vary, rules: Rules, rng: np.random.Generator) -
         "closeness": shares,
         "melody_closeness": tune,
     }
-
-
-def _with_chords(brief: Brief, *candidates: Chords) -> Brief:
-    for chords in candidates:
-        if len(chords):
-            return replace(brief, controls=brief.controls | {"exact_chords": 1}, chords=chords)
-    return brief
 
 
 def _levels(theme: Piece) -> Floats:

@@ -60,7 +60,7 @@ def measure_texture(notes: Notes, grid: Grid) -> Controls:
     """The controls that describe these quantised notes."""
     quarters = np.diff(grid.barlines) / QUARTER
     onsets = notes[tops(notes)]
-    offsets = onsets["onset"] - grid.barlines[grid.bar_at(onsets["onset"])]
+    offsets = grid.offset_at(onsets["onset"])
     strikes = _per_bar(onsets, grid)
     return {
         "single_line": 0 if is_single_line(notes) else np.nan,

@@ -97,6 +97,10 @@ class Grid(NamedTuple):
     def bar_at(self, ticks: Ints) -> Ints:
         return np.searchsorted(self.barlines[1:-1], ticks, side="right")
 
+    def offset_at(self, ticks: Ints) -> Ints:
+        """Ticks since the barline."""
+        return ticks - self.barlines[self.bar_at(ticks)]
+
     def beat_at(self, ticks: Ints) -> Ints:
         return np.searchsorted(self.beats[1:-1], ticks, side="right")
 

@@ -17,7 +17,7 @@ SIXTEENTH = QUARTER // 4
 
 def rebarred(piece: Piece, metre: Metre) -> Piece:
     """The piece must be quantised. Notes for which the new bar has no place are left out."""
-    olds, news = [0], [0]
+    olds, news = [], []
     for bar, (start, stop) in enumerate(pairwise(piece.grid.barlines.tolist())):
         source = piece.metres[max(bar, piece.first_bar)]
         # A pickup that was written as a short bar is the end of a whole one.
@@ -27,7 +27,7 @@ def rebarred(piece: Piece, metre: Metre) -> Piece:
                 olds.append(start + old - missing)
                 news.append(bar * metre.ticks + new)
     end = len(piece.metres) * metre.ticks
-    olds, news = [*olds[1:], piece.end], [*news[1:], end]
+    olds, news = [*olds, piece.end], [*news, end]
 
     def carried(ticks: Ints) -> Ints:
         bars, offsets = np.divmod(np.interp(ticks, olds, news), metre.ticks)

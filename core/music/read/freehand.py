@@ -43,7 +43,7 @@ def _follows_grid(piece: Piece) -> bool:
     """Whether the onsets gather at some subdivision of the file's beats more than chance allows."""
     onsets = piece.notes["onset"]
     onsets = onsets[np.diff(onsets, prepend=-QUARTER) > EARLY // 2]
-    written = (_offsets(piece, onsets)[:, None] % SPACINGS == 0).any(1).all()
+    written = (piece.grid.offset_at(onsets)[:, None] % SPACINGS == 0).any(1).all()
     if written or len(onsets) < MIN_STRIKES:
         return True
     # Steady slow notes fit some fine grid at many tempos, so a fine grid needs quick notes.
@@ -57,9 +57,5 @@ def _follows_grid(piece: Piece) -> bool:
 
 def _gathering(piece: Piece, ticks: Ints) -> np.ndarray:
     """For each division, the mean of the ticks' phases as unit complex numbers: 1 is on it."""
-    turns = _offsets(piece, ticks)[:, None] * DIVISIONS / QUARTER
+    turns = piece.grid.offset_at(ticks)[:, None] * DIVISIONS / QUARTER
     return np.exp(2j * np.pi * turns).sum(0) / max(len(ticks), 1)
-
-
-def _offsets(piece: Piece, ticks: Ints) -> Ints:
-    return ticks - piece.grid.barlines[piece.grid.bar_at(ticks)]
