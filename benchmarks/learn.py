@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from music21.common.pathTools import getCorpusFilePath
 
 import ritornello
-from core.generate.answer import load_model
+from core.generate.systems import load_model
 from core.learn.adapter import loss_in_style
 from core.learn.taught import song_of, taught
 

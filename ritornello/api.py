@@ -247,7 +247,7 @@ def learn(name: str, pieces: Iterable[ThemeLike], *, on_progress: Progress = Non
     several = isinstance(pieces, Iterable) and not isinstance(pieces, str | bytes)
     themes = list(map(read, pieces if several else [pieces]))
 
-    from core.generate.answer import load_model
+    from core.generate.systems import load_model
     from core.learn.taught import teach
 
     teach(name, themes, load_model("studio"), on_progress or (lambda share: None))

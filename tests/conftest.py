@@ -4,7 +4,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from core.generate.answer import load_model
+from core.generate.systems import load_model
 from core.models.network import Sizes
 from core.models.studio import Studio
 from core.models.weights import Weights, save_weights

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 import ritornello
 from core.generate import take as takes_module
 from core.generate import writer as writer_module
-from core.generate.answer import load_model
 from core.generate.compose import plan_piece
 from core.generate.repertoire import Repertoire
 from core.generate.request import Compose
+from core.generate.systems import load_model
 from core.measure.originality import Index
 from core.measure.texture import notes_a_second
 from core.measure.variation import shared_notes

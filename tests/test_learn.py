@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ritornello
-from core.generate.answer import load_model
+from core.generate.systems import load_model
 from core.learn import adapter, library, taught
 from ritornello import InputError
 from tests.files import theme_midi

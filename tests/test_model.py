@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ritornello
-from core.generate.answer import load_model
+from core.generate.systems import load_model
 from core.models import words as note_words
 from core.models.attention import Cache
 from core.models.brief import Brief, Cues

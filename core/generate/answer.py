@@ -2,44 +2,26 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import lru_cache, partial
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from core.errors import InputError
-from core.generate.compound import write_compound
 from core.generate.loop import OnProgress
 from core.generate.repertoire import Repertoire
 from core.generate.request import Request, Vary
 from core.generate.reworking import Layers, Suite
 from core.generate.studio import off_key, too_close, write_studio
+from core.generate.systems import load_model, write_as_published
 from core.generate.take import Take
 from core.generate.vary import at_tempo
 from core.measure.originality import COPIED_BARS
-from core.models.sctg import StyleTransformer
-from core.models.shipped import MODELS, WEIGHTS
 from core.models.studio import Studio
-from core.models.weights import Weights, choose_device, load_weights
 from core.music.joining import joined
 from core.music.notes import places
 
-BATCH_TAKES = {Studio: 25, StyleTransformer: 100}
+STUDIO_BATCH, PAPER_BATCH = 25, 100
 ATTEMPTS = 4
 """How often a take is written before one that is too like other music is accepted."""
-
-
-@lru_cache(maxsize=len(MODELS))
-def load_model(name: str) -> Weights[Any]:
-    """A shipped model, or a weights file that the trainer wrote. It runs on CUDA if it can."""
-    if name not in MODELS and not Path(name).is_file():
-        known = ", ".join(MODELS)
-        raise InputError(
-            f"there is no model called {name!r}; use one of {known}, or a weights file"
-        )
-    path = WEIGHTS / f"{name}.safetensors" if name in MODELS else Path(name)
-    return load_weights(path, choose_device(), Studio, StyleTransformer)
 
 
 def generate(
@@ -85,13 +67,13 @@ def _takes(repertoire: Repertoire, request: Request, on_progress: OnProgress) ->
     def report(share: float) -> None:
         on_progress((len(takes) + share * len(waiting)) / request.takes)
 
-    size = BATCH_TAKES[type(model)]
+    size = STUDIO_BATCH if isinstance(model, Studio) else PAPER_BATCH
     for first in range(1, request.takes + 1, size):
         waiting = list(range(first, min(first + size, request.takes + 1)))
         for attempt in range(ATTEMPTS):
             rngs = [np.random.default_rng([request.seed, number, attempt]) for number in waiting]
-            if isinstance(model, StyleTransformer):
-                pieces = write_compound(model, request, rngs, report)
+            if not isinstance(model, Studio):
+                pieces = write_as_published(model, request, rngs, report)
             else:
                 pieces = write_studio(
                     repertoire, request, rngs, [strays[n] for n in waiting], report

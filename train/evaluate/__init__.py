@@ -6,8 +6,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from core.generate.answer import load_model
 from core.generate.checks import check_choice
+from core.generate.systems import load_model
 from core.models.studio import Studio
 from train.corpus import read_corpus
 from train.evaluate import variations

@@ -6,8 +6,8 @@ import numpy as np
 from rich.table import Table
 
 from core.errors import InputError
-from core.generate.answer import load_model
 from core.generate.request import DEFAULT_BARS, Compose
+from core.generate.systems import load_model
 from core.learn.song import Song
 from core.measure.texture import clashes, in_scale, leaps, mud, notes_a_second, repeated_notes
 from core.models.judge import MAX_WORDS
