@@ -5,7 +5,8 @@ sees more than it saw in training, and time and memory grow in step with a take'
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import compress, pairwise
 
 import numpy as np
@@ -30,6 +31,7 @@ _PRESSED = [list(EDGES).index(name) for name in ("style", "peak")]
 GAP_SHARE, LENGTH_SHARE = 0.5, 0.8
 """Of the guidance that pitches get. With all of it, textures thin out and blur."""
 REWRITES = 2
+REPORT_STEPS = 8
 PLAUSIBLE = 5.0
 """Guidance cannot raise a class that lies this many nats below the likeliest."""
 
@@ -40,7 +42,8 @@ def studio_spans(
     """The spans that write every take to its end. Takes must share their bars and turns.
 
     Under guidance a span is also run without its style and contour, and pushed away from that. A
-    span that copies is written again.
+    span that copies is written again. `on_progress` is called every few steps, and whenever more
+    of a take is settled; it may raise in order to stop the work.
     """
     plan = writers[0].plan
     barlines = (plan.brief.grid.barlines - plan.origin) // STEP
@@ -53,6 +56,12 @@ def studio_spans(
     regular = range(start + SPAN * (1 if len(plan.past) else 2), end, SPAN)
     edges = sorted({*regular, *turns, *(int(tick) // STEP for tick in openings), end})
     earliest = int(barlines[0]) if len(plan.past) else start
+    furthest = [start] * len(writers)
+
+    def report() -> None:
+        furthest[:] = (min(max(at, w.now), end) for at, w in zip(furthest, writers, strict=True))
+        on_progress((sum(furthest) / len(writers) - start) / (end - start))
+
     for begin, stop in pairwise(edge for edge in edges if edge >= start):
         if begin in turns:
             model, guidance = repertoire.voice(turns[begin])
@@ -61,19 +70,32 @@ def studio_spans(
         marks = {writer: writer.mark() for writer in writers if writer.now < stop}
         for rewrites_left in reversed(range(REWRITES + 1)):
             if marks:
-                yield _Span(model, list(marks), guidance, context, stop)
-            marks = {w: mark for w, mark in marks.items() if rewrites_left and w.has_copied(begin)}
+                settle = partial(_settle, begin=begin, may_rewrite=rewrites_left > 0)
+                yield _Span(model, list(marks), guidance, context, stop, settle, report)
+            marks = {writer: mark for writer, mark in marks.items() if writer.settled < stop}
             for writer, mark in marks.items():
                 writer.rewind(mark)
-        on_progress((stop - start) / (end - start))
+
+
+def _settle(writer: Writer, begin: int, may_rewrite: bool) -> None:
+    if not (may_rewrite and writer.has_copied(begin)):
+        writer.settled = writer.now
 
 
 class _Span(Span):
     """A batch of B rows: one for each writer and, under guidance, one more without its style."""
 
     def __init__(
-        self, model: Studio, writers: list[Writer], guidance: float, start: int, stop: int
+        self,
+        model: Studio,
+        writers: list[Writer],
+        guidance: float,
+        start: int,
+        stop: int,
+        settle: Callable[[Writer], None],
+        report: Callable[[], None],
     ) -> None:
+        self.settle, self.report, self.steps = settle, report, 0
         self.model, self.writers, self.guidance = model, writers, guidance
         self.start, self.stop = start, stop
         self.copies = 1 if guidance == 1 else 2
@@ -98,6 +120,12 @@ class _Span(Span):
         cues = self._cues_at(np.array([[writer.now] for writer in self.writers]))
         state = self.model(self.previous, self.then, cues, self.cache)
         self.previous, self.then = self._write_words(state, self.previous, cues), cues.clock
+        self.steps += 1
+        finished = [writer for writer in self.writers if writer.now >= self.stop]
+        for writer in finished:
+            self.settle(writer)
+        if finished or self.steps % REPORT_STEPS == 0:
+            self.report()
 
     def _write_words(self, state: Tensor, previous: Tensor, cues: Cues[Tensor]) -> Tensor:
         """Have each writer choose and write one word. Returns them as [B, 1, 3]."""

@@ -79,6 +79,12 @@ class Writer:
             self.words = list(map(tuple, words.tolist()))
             self.onsets = (onset_steps(words) - plan.origin // STEP).tolist()
             self._notes = past[PLAYED].tolist()
+        self.settled = self.now
+        """Notes before this step are final. Later ones are written again if they copy."""
+
+    @property
+    def finished(self) -> bool:
+        return self.settled >= self.plan.frame.end // STEP
 
     def cues(self, start: int, stop: int) -> Cues[np.ndarray]:
         """For these steps. Where the music returns, its own past is the guide."""
