@@ -53,7 +53,7 @@ def test_dotted_beats_are_all_struck(untrained):
 
 def test_the_same_seed_gives_the_same_notes_and_another_does_not():
     first, again, other = (
-        [take.midi() for take in ritornello.compose("calm", bars=4, seed=seed)]
+        [take.piece.notes.tobytes() for take in ritornello.compose("calm", bars=4, seed=seed)]
         for seed in (5, 5, 6)
     )
     assert first == again

@@ -40,7 +40,9 @@ def last_bass(piece):
 @given(st.floats(3, 14), METRE, st.sampled_from([None, 61, 140]))
 def test_a_length_in_seconds_is_exact_and_ends_on_the_tonic(untrained, seconds, metre, tempo):
     take = composed(untrained, seconds=seconds, metre=metre, tempo=tempo, key="D minor")
-    assert take.to_pretty_midi().instruments[0].get_end_time() == pytest.approx(seconds, abs=0.01)
+    assert max(hand.get_end_time() for hand in take.to_pretty_midi().instruments) == pytest.approx(
+        seconds, abs=0.01
+    )
     assert take.piece.seconds == pytest.approx(seconds, abs=0.01)
     assert tempo in (None, take.piece.qpm)
     assert last_bass(take.piece) == 2
@@ -135,7 +137,6 @@ def test_a_take_that_copies_is_written_again_from_where_it_began_to(monkeypatch)
     options = {"style": "pop", "bars": 24, "form": "ABC"}
     innocent = composed(**options)
     index = Index.of([innocent.piece.excerpt(16, 24).notes])
-    del innocent.__dict__["borrowed_bars"]
     for module in (takes_module, writer_module):
         monkeypatch.setattr(module, "shipped_index", lambda: index)
     assert innocent.borrowed_bars.start in (17, 18)

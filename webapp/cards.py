@@ -11,7 +11,7 @@ from urllib.parse import quote
 import gradio as gr
 
 from core.generate.request import Vary
-from core.generate.take import Take, render_takes
+from core.generate.take import Take
 from core.measure.variation import shared_notes
 from core.music.theme import Theme
 from core.render.audio import NoSynthError
@@ -40,7 +40,7 @@ class TakeList:
     def cards(self, takes: Sequence[Take]) -> str:
         try:
             # WAV, because encoding MP3 takes longer than writing and playing the notes together.
-            urls, problem = [self._serve(sound) for sound in render_takes(takes, "wav")], ""
+            urls, problem = [self._serve(sound) for sound in (take.audio() for take in takes)], ""
         except NoSynthError as error:
             urls, problem = [""] * len(takes), f'<p class="problem">{escape(str(error))}</p>'
         return problem + "".join(map(_take_card, takes, urls))

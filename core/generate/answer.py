@@ -3,20 +3,23 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 
+from core.generate.listener import Draft, Listener
 from core.generate.loop import OnProgress
 from core.generate.repertoire import Repertoire
-from core.generate.request import Request, Vary
+from core.generate.request import DEFAULT_TAKES, Request, Vary
 from core.generate.reworking import Layers, Suite
+from core.generate.settings import settings_of
 from core.generate.studio import off_key, too_close, write_studio
 from core.generate.systems import load_model, write_as_published
 from core.generate.take import Take
-from core.generate.vary import at_tempo
 from core.measure.originality import COPIED_BARS
+from core.measure.variation import shared_notes
+from core.models.shipped import MODELS
 from core.models.studio import Studio
-from core.music.joining import joined
 from core.music.notes import places
 
 STUDIO_BATCH, PAPER_BATCH = 25, 100
@@ -27,45 +30,76 @@ ATTEMPTS = 4
 def generate(
     request: Request, model: str = "studio", on_progress: OnProgress | None = None
 ) -> list[Take]:
-    """The request's takes. `on_progress` is told the share of them that is written."""
-    weights, report = load_model(model), on_progress or (lambda share: None)
-    repertoire = Repertoire(weights, report)
-    if not isinstance(request, Layers | Suite):
-        return _takes(repertoire, request, report)
+    """The request's takes. `on_progress` is told the share that is written, or is a `Listener`."""
+    listener = on_progress or Listener()
+    if not isinstance(listener, Listener):
+        listener = Listener(listener)
+    listener.on_request(request)
+    repertoire = Repertoire(load_model(model), listener)
+    settings = settings_of(request) | ({"model": model} if model in MODELS else {})
+    usual = 1 if isinstance(request, Layers | Suite) else DEFAULT_TAKES
+    takes: dict[int, Take] = {}
 
-    parts = request.parts
-    if isinstance(weights.model, Studio):
+    def hand_over(slot: int, take: Take) -> None:
+        enough = {"takes": take.number} if take.number > usual else {}
+        takes[slot] = replace(take, settings=settings | enough)
+        listener.on_take(slot, takes[slot])
+
+    if isinstance(request, Layers | Suite):
+        _write_parts(repertoire, request, replace(listener, on_take=hand_over))
+    else:
+        _write(repertoire, request, replace(listener, on_take=hand_over))
+    return [takes[slot] for slot in sorted(takes)]
+
+
+def _write_parts(repertoire: Repertoire, request: Layers | Suite, listener: Listener) -> None:
+    parts, on_draft = request.parts, listener.on_draft
+    if isinstance(repertoire.weights.model, Studio):
         for name in filter(None, (part.style for part in parts)):
             repertoire.style(name)  # an unknown one is refused before any work is done
-    columns = [
-        _takes(repertoire, part, partial(_report_part, report, done, len(parts)))
-        for done, part in enumerate(parts)
-    ]
-    takes = []
-    for number, row in enumerate(zip(*columns, strict=True), 1):
+    rows: list[list[Take]] = [[] for _ in range(request.takes)]
+
+    def report(done: int, share: float) -> None:
+        listener((done + share) / len(parts))
+
+    def show(slot: int, draft: Draft) -> None:
+        assert on_draft
+        if isinstance(request, Layers):
+            on_draft(slot * len(parts) + len(rows[slot]), draft)
+        else:
+            whole = request.whole([*(take.piece for take in rows[slot]), draft.piece])
+            on_draft(slot, Draft(whole, whole.end - draft.piece.end + draft.ready))
+
+    def keep(slot: int, take: Take) -> None:
+        rows[slot].append(take)
+
+    for done, part in enumerate(parts):
+        each = Listener(partial(report, done), on_draft=on_draft and show, on_take=keep)
+        _write(repertoire, part, each)
+    for slot, row in enumerate(rows):
         pieces = tuple(take.piece for take in row)
         if isinstance(request, Suite):
-            theme = at_tempo(request.like.passage, request.like.qpm)
-            takes.append(
-                Take(joined([theme, *pieces], request.headings), request, number, request.seed)
-            )
+            closeness = fmean(take.closeness or 0 for take in row)
+            whole = Take(request.whole(pieces), request, slot + 1, request.seed, closeness)
+            listener.on_take(slot, whole)
         else:
-            takes += [replace(take, seed=request.seed, layers=pieces) for take in row]
-    return takes
+            for index, take in enumerate(row, slot * len(parts)):
+                listener.on_take(index, replace(take, seed=request.seed, layers=pieces))
 
 
-def _report_part(report: OnProgress, done: int, parts: int, share: float) -> None:
-    report((done + share) / parts)
-
-
-def _takes(repertoire: Repertoire, request: Request, on_progress: OnProgress) -> list[Take]:
-    takes: list[Take] = []
+def _write(repertoire: Repertoire, request: Request, listener: Listener) -> None:
     strays: Counter[int] = Counter()
-    model = repertoire.weights.model
+    model, on_draft, done = repertoire.weights.model, listener.on_draft, 0
     heard = {places(request.passage.notes).tobytes()} if isinstance(request, Vary) else set()
 
     def report(share: float) -> None:
-        on_progress((len(takes) + share * len(waiting)) / request.takes)
+        listener((done + share * len(waiting)) / request.takes)
+
+    def show(index: int, draft: Draft) -> None:
+        assert on_draft
+        whole = request.finished(draft.piece)
+        ready = whole.end if draft.ready >= draft.piece.end else request.entry + draft.ready
+        on_draft(waiting[index] - 1, Draft(whole, ready))
 
     size = STUDIO_BATCH if isinstance(model, Studio) else PAPER_BATCH
     for first in range(1, request.takes + 1, size):
@@ -75,20 +109,20 @@ def _takes(repertoire: Repertoire, request: Request, on_progress: OnProgress) ->
             if not isinstance(model, Studio):
                 pieces = write_as_published(model, request, rngs, report)
             else:
-                pieces = write_studio(
-                    repertoire, request, rngs, [strays[n] for n in waiting], report
-                )
+                counts = [strays[number] for number in waiting]
+                pieces = write_studio(repertoire, request, rngs, counts, report, on_draft and show)
             for number, piece in list(zip(waiting, pieces, strict=True)):
-                take = Take(request.finished(piece), request, number, request.seed)
+                shared = shared_notes(request.passage, piece) if isinstance(request, Vary) else None
+                take = Take(request.finished(piece), request, number, request.seed, shared)
                 notes = places(piece.notes).tobytes()
                 # The papers' models are shown as they are, copies and all.
                 copies = isinstance(model, Studio) and len(take.borrowed_bars) >= COPIED_BARS
-                alike = notes in heard or too_close(request, piece) or copies
+                alike = notes in heard or too_close(take) or copies
                 strays[number] += alike
                 if attempt == ATTEMPTS - 1 or not (alike or off_key(request, piece)):
                     heard.add(notes)
-                    takes.append(take)
                     waiting.remove(number)
+                    done += 1
+                    listener.on_take(number - 1, take)
             if not waiting:
                 break
-    return sorted(takes, key=lambda take: take.number)

@@ -83,6 +83,11 @@ class Request(ABC):
         """The user's music that its takes may quote."""
         return self.shown_behind
 
+    @property
+    def entry(self) -> int:
+        """The tick in a take at which the bars that the model writes begin."""
+        return 0
+
     def finished(self, written: Piece) -> Piece:
         """The take, given the bars that the model wrote."""
         return written

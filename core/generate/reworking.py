@@ -1,5 +1,6 @@
 """Requests that build on a theme in other ways than one variation of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar
@@ -11,7 +12,7 @@ from core.generate.checks import check_minutes, check_range
 from core.generate.length import Length, at_tempo
 from core.generate.request import TECHNIQUE_NAMES, Fresh, Request, Vary
 from core.limits import MAX_BARS, MAX_LAYERS, MAX_TAKE_BARS
-from core.music.joining import spliced
+from core.music.joining import joined, spliced
 from core.music.metre import QUARTER, Metre
 from core.music.piece import Piece
 from core.music.quantise import quantised
@@ -53,6 +54,10 @@ class Redo(Vary):
         past = whole.excerpt(max(start - CONTEXT_BARS, 0), start) if start else None
         following = stop if stop < len(whole.metres) else whole.first_bar if whole.loops else None
         return past, None if following is None else whole.excerpt(following, following + 1)
+
+    @property
+    def entry(self) -> int:
+        return int(self.theme.piece.grid.barlines[self._range[0]])
 
     def finished(self, written: Piece) -> Piece:
         return spliced(self.theme.piece, written, self._range[0])
@@ -110,6 +115,10 @@ class Continue(Fresh):
                 f"ask for {np.ceil(least):.0f} or more in all"
             )
         return at_tempo(self.seconds - so_far, metre, qpm, range(1, most + 1), whole=False)
+
+    @property
+    def entry(self) -> int:
+        return self.theme.piece.end
 
     def finished(self, written: Piece) -> Piece:
         return spliced(self.theme.piece, written, len(self.theme.piece.metres))
@@ -187,10 +196,11 @@ class Suite(Several):
     def source(self) -> Piece:
         return self.like.theme.piece
 
-    @property
-    def headings(self) -> list[str]:
-        named = (name.replace("+", ", ") for name in self.names)
-        return ["Theme", *(f"Variation {n}: {name}" for n, name in enumerate(named, 1))]
+    def whole(self, variations: Sequence[Piece]) -> Piece:
+        """The theme and these, which may be only the first few."""
+        named = (name.replace("+", ", ") for name in self.names[: len(variations)])
+        headings = ["Theme", *(f"Variation {n}: {name}" for n, name in enumerate(named, 1))]
+        return joined([self.like.passage.at_tempo(self.like.qpm), *variations], headings)
 
     @cached_property
     def parts(self) -> list[Vary]:

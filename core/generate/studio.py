@@ -1,13 +1,16 @@
 """Write takes with the studio model: plan each, sample them together, and perform them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import replace
+from time import monotonic
 
 import numpy as np
 
 from core.generate.checks import check_minutes
 from core.generate.compose import plan_continuation, plan_piece
 from core.generate.habits import Style
+from core.generate.listener import Draft
 from core.generate.loop import OnProgress, sample
 from core.generate.perform import performed
 from core.generate.plan import Plan
@@ -15,14 +18,18 @@ from core.generate.repertoire import Repertoire
 from core.generate.request import Compose, Request, Vary
 from core.generate.reworking import Continue
 from core.generate.spans import studio_spans
+from core.generate.take import Take
 from core.generate.vary import plan_variation
 from core.generate.writer import Writer
-from core.measure.variation import shared_notes
+from core.models.words import STEP
 from core.music.keys import find_key
+from core.music.notes import between
 from core.music.piece import Piece
 
 BORROWED = ("pop", "calm", "sad")
 """The styles whose chords a continuation draws on when it is given none."""
+DRAFTING_SHARE = 0.08
+OnDraft = Callable[[int, Draft], None]
 
 
 def write_studio(
@@ -31,6 +38,7 @@ def write_studio(
     rngs: list[np.random.Generator],
     strays: list[int],
     report: OnProgress,
+    on_draft: OnDraft | None = None,
 ) -> list[Piece]:
     """`strays` says for each take how often it has come out too like other music."""
     names = request.styles or (BORROWED if isinstance(request, Continue) else ())
@@ -39,8 +47,32 @@ def write_studio(
     writers = [
         Writer(_plan(asked[n], styles, rng), rng) for n, rng in zip(strays, rngs, strict=True)
     ]
+    if on_draft:
+        report = _Drafting(writers, report, on_draft)
     sample(studio_spans(repertoire, writers, report))
     return [performed(writer.notes(), writer.plan, writer.rng) for writer in writers]
+
+
+class _Drafting:
+    """A progress callback that also shows each take so far, at a bounded share of the time."""
+
+    def __init__(self, writers: list[Writer], report: OnProgress, on_draft: OnDraft) -> None:
+        self.writers, self.report, self.on_draft = writers, report, on_draft
+        self.shown, self.due = [0] * len(writers), 0.0
+
+    def __call__(self, share: float) -> None:
+        self.report(share)
+        if (start := monotonic()) < self.due:
+            return
+        for index, writer in enumerate(self.writers):
+            plan, barlines = writer.plan, writer.plan.frame.grid.barlines
+            ready = int(barlines[barlines.searchsorted(writer.now * STEP, "right") - 1])
+            if ready > self.shown[index] and len(notes := between(writer.notes(), 0, ready)):
+                self.shown[index] = ready
+                if ready < plan.frame.end:
+                    plan = replace(plan, release=0)  # its latest chord is not the last
+                self.on_draft(index, Draft(performed(notes, plan, deepcopy(writer.rng)), ready))
+        self.due = start + (monotonic() - start) / DRAFTING_SHARE
 
 
 def _further(request: Request, strays: int) -> Request:
@@ -56,11 +88,12 @@ def off_key(request: Request, piece: Piece) -> bool:
     return find_key(piece.notes) != find_key(request.passage.notes)
 
 
-def too_close(request: Request, piece: Piece) -> bool:
+def too_close(take: Take) -> bool:
     """A plain theme is easy to predict, so the model keeps more of it than it was asked to."""
+    request = take.request
     if not isinstance(request, Vary) or request.keep or request.technique:
         return False
-    return shared_notes(request.passage, piece) > max(request.closeness + 0.1, 0.5)
+    return (take.closeness or 0) > max(request.closeness + 0.1, 0.5)
 
 
 def _plan(request: Request, styles: Mapping[str, Style], rng: np.random.Generator) -> Plan:

@@ -1,7 +1,7 @@
 """One answer to a request, and the files that it becomes."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,7 @@ from io import BytesIO
 from itertools import count
 from os import PathLike, cpu_count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from core.errors import InputError
 from core.generate.checks import check_choice
@@ -17,7 +17,7 @@ from core.generate.request import Request
 from core.measure.originality import figures_of, shipped_index
 from core.music.piece import Piece, counted
 from core.music.quantise import quantised
-from core.music.write import to_midi
+from core.music.write import take_midi
 from core.notice import NOTICE
 from core.render.audio import AUDIO_FORMATS, encode_audio
 from core.render.roll import draw_roll
@@ -35,8 +35,12 @@ class Take:
     number: int
     """Its place among the request's takes, from 1."""
     seed: int
+    closeness: float | None = None
+    """The share of notes that what was written has in common with its theme, if it has one."""
     layers: tuple[Piece, ...] = ()
     """For a game's layer: all of its set, whose audio shares one gain."""
+    settings: Mapping[str, Any] | None = None
+    """The options that would write it again."""
 
     def __repr__(self) -> str:
         return f"<Take {self.number}, seed {self.seed}: {self.piece.describe()}>"
@@ -61,11 +65,10 @@ class Take:
     @property
     def stem(self) -> str:
         """The start of its files' names, safe on any system."""
-        stem = re.sub(r'[\0-\x1f<>:"/\\|?*]', "_", self.request.stem).lstrip(".")
-        return stem.encode(errors="replace")[:MAX_STEM_BYTES].decode(errors="ignore") or "theme"
+        return safe_stem(self.request.stem)
 
     def midi(self) -> bytes:
-        return to_midi(self.piece, NOTICE)
+        return take_midi(self.piece, self.settings)
 
     def to_pretty_midi(self) -> "PrettyMIDI":
         from pretty_midi import PrettyMIDI
@@ -95,7 +98,12 @@ class Take:
         return save_takes([self], Path(folder), audio, score)[0]
 
 
-def render_takes(takes: Sequence[Take], format: str) -> Iterable[bytes]:
+def safe_stem(name: str) -> str:
+    stem = re.sub(r'[\0-\x1f<>:"/\\|?*]', "_", name).lstrip(".")
+    return stem.encode(errors="replace")[:MAX_STEM_BYTES].decode(errors="ignore") or "theme"
+
+
+def _render_takes(takes: Sequence[Take], format: str) -> Iterable[bytes]:
     """Each take's audio, in order. FluidSynth and the encoders run outside Python's lock."""
     with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
         yield from pool.map(lambda take: take.audio(format), takes)
@@ -119,7 +127,7 @@ def save_takes(
         for take, path in zip(takes, paths, strict=True) if score else ():
             path.with_suffix(".musicxml").write_bytes(take.score())
         if audio:
-            for index, sound in enumerate(render_takes(takes, audio)):
+            for index, sound in enumerate(_render_takes(takes, audio)):
                 paths[index].with_suffix(f".{audio}").write_bytes(sound)
                 on_progress((index + 1) / len(takes))
     except OSError as error:

@@ -22,7 +22,7 @@ from core.music.keys import to_parallel_key
 from core.music.melody import bass_line, is_single_line, lead, legato, top_line
 from core.music.metre import Floats
 from core.music.notes import LEAD, Notes, make_notes, places, tops, without_doubles
-from core.music.piece import DEFAULT_QPM, SLOWEST_QPM, Piece, Tempo
+from core.music.piece import DEFAULT_QPM, Piece
 from core.styles import IS_MINOR
 
 HEAT = Heat(0.9, 0.92)
@@ -46,7 +46,7 @@ def plan_variation(request: Vary, style: Style | None, rng: np.random.Generator)
             levels += habit.velocity - levels.mean()
         styling = style_controls(style, habit, qpm or theme.qpm or DEFAULT_QPM)
         pedalled, harshest = style.pedalled, max(harshest, habit.clashes)
-    frame = at_tempo(theme, qpm)
+    frame = theme.at_tempo(qpm)
 
     white = frame.transposed(theme.key.to_white_keys)
     bare = is_single_line(white.notes)
@@ -184,13 +184,3 @@ def _levels(theme: Piece) -> Floats:
     bars, velocities = theme.grid.bar_at(theme.notes["onset"]), theme.notes["velocity"]
     totals, counts = (np.bincount(bars, w, len(theme.metres)) for w in (velocities, None))
     return (totals + velocities.mean()) / (counts + 1)
-
-
-def at_tempo(theme: Piece, qpm: float | None) -> Piece:
-    """The theme opening at this tempo, with its changes of tempo in proportion."""
-    if qpm is None:
-        return theme
-    if theme.qpm is None:
-        return replace(theme, tempos=(Tempo(0, qpm),))
-    scaled = (Tempo(tick, max(old * qpm / theme.qpm, SLOWEST_QPM)) for tick, old in theme.tempos)
-    return replace(theme, tempos=tuple(scaled))

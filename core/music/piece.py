@@ -125,6 +125,15 @@ class Piece:
     def with_notes(self, notes: Notes) -> Self:
         return replace(self, notes=notes)
 
+    def at_tempo(self, qpm: float | None) -> Self:
+        """Opening at this tempo, if one is given, with its changes of tempo in proportion."""
+        if qpm is None:
+            return self
+        if (own := self.qpm) is None:
+            return replace(self, tempos=(Tempo(0, qpm),))
+        scaled = (Tempo(tick, max(old * qpm / own, SLOWEST_QPM)) for tick, old in self.tempos)
+        return replace(self, tempos=tuple(scaled))
+
     def transposed(self, semitones: int) -> Self:
         key = self.stated_key and self.key.transposed(semitones)
         notes = edited(self.notes, pitch=self.notes["pitch"] + semitones)

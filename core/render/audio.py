@@ -1,4 +1,4 @@
-"""Play a piece on the shipped piano with FluidSynth, in this process."""
+"""Play a piece on the shipped piano, or another SoundFont, with FluidSynth, in this process."""
 
 import ctypes
 import io
@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import cache, lru_cache
+from itertools import product
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -61,31 +62,31 @@ def load_fluidsynth() -> tuple[Any, Any]:
     return fluidsynth, fluidsynth.cfunc("fluid_synth_write_float", number, *arguments)
 
 
-def render_audio(piece: Piece, layers: Sequence[Piece] = ()) -> Samples:
+def render_audio(piece: Piece, layers: Sequence[Piece] = (), font: Path = PIANO) -> Samples:
     """The music and a short tail, at one loudness for every piece and never clipped.
 
     Layers all get the gain of the loudest among them. A loop is its bars from bar 1, exactly, with
     its tail wrapped round to its start.
     """
-    samples = _played(piece, max(layer.seconds for layer in (piece, *layers)))
-    gain = min(map(_own_gain, layers)) if layers else _gain(samples, piece.loops)
+    samples = _played(piece, max(layer.seconds for layer in (piece, *layers)), font)
+    gain = min(_own_gain(one, font) for one in layers) if layers else _gain(samples, piece.loops)
     return samples * np.float32(gain) if piece.loops else _limited(samples, gain)
 
 
 @lru_cache(maxsize=MAX_LAYERS * 2)
-def _own_gain(piece: Piece) -> float:
-    return _gain(_played(piece, piece.seconds), piece.loops)
+def _own_gain(piece: Piece, font: Path) -> float:
+    return _gain(_played(piece, piece.seconds, font), piece.loops)
 
 
-def _played(piece: Piece, seconds: float) -> Samples:
+def _played(piece: Piece, seconds: float, font: Path) -> Samples:
     if not piece.loops:
-        return _synthesised(piece, round((seconds + TAIL_SECONDS) * 100) * _BLOCK)
+        return synthesised(_events(piece), round((seconds + TAIL_SECONDS) * 100) * _BLOCK, font)
     piece = piece.excerpt(piece.first_bar, len(piece.metres), early=EARLY)
     frames, tail = (
         round(float(piece.seconds_at(piece.end)) * SAMPLE_RATE),
         round(2 * TAIL_SECONDS * SAMPLE_RATE),
     )
-    samples = _synthesised(piece, frames + tail)
+    samples = synthesised(_events(piece), frames + tail, font)
     samples[-SAMPLE_RATE:] *= np.linspace(1, 0, SAMPLE_RATE, dtype=np.float32)[:, None]
     for start in range(frames, len(samples), frames):
         lap = samples[start : start + frames]
@@ -93,22 +94,26 @@ def _played(piece: Piece, seconds: float) -> Samples:
     return samples[:frames]
 
 
-def _synthesised(piece: Piece, frames: int) -> Samples:
+def synthesised(
+    events: list[list[int]], frames: int, font: Path, rate: int = SAMPLE_RATE, reverb: bool = True
+) -> Samples:
+    """Events are (frame, pitch, velocity) or (frame, minus a controller's number, value)."""
     fluidsynth, write_float = load_fluidsynth()
     samples = np.zeros((frames, 2), np.float32)
     settings = {"synth.chorus.active": 0, "synth.lock-memory": 0, "synth.threadsafe-api": 0}
+    settings |= {"synth.reverb.active": int(reverb), "synth.dynamic-sample-loading": 1}
     with _LOADING:
-        synth = fluidsynth.Synth(0.5, SAMPLE_RATE, 16, **settings)
+        synth = fluidsynth.Synth(0.5, rate, 16, **settings)
     try:
-        synth.program_select(0, synth.sfload(str(PIANO)), 0, 0)
+        _choose_instrument(synth, font)
         done = 0
-        for frame, pitch, value in [*_events(piece), (len(samples), -1, 0)]:
+        for frame, pitch, value in [*events, [len(samples), -SUSTAIN, 0]]:
             if (frame := min(frame, len(samples))) > done:
                 address = samples[done:].ctypes.data
                 write_float(synth.synth, frame - done, address, 0, 2, address, 1, 2)
                 done = frame
             if pitch < 0:
-                synth.cc(0, SUSTAIN, value)
+                synth.cc(0, -pitch, value)
             else:
                 synth.noteon(0, pitch, value)  # velocity 0 is a release
     finally:
@@ -116,15 +121,25 @@ def _synthesised(piece: Piece, frames: int) -> Samples:
     return samples
 
 
+def _choose_instrument(synth: Any, font: Path) -> None:
+    """The font's first, which in General MIDI is the piano."""
+    if (loaded := synth.sfload(str(font))) >= 0:
+        for bank, preset in product(range(128), repeat=2):
+            if synth.sfpreset_name(loaded, bank, preset) is not None:
+                synth.program_select(0, loaded, bank, preset)
+                return
+    raise InputError("this is not a SoundFont (SF2 or SF3) with an instrument in it")
+
+
 def _events(piece: Piece) -> list[list[int]]:
-    """Rows of (frame, pitch or -1 for the pedal, value), with releases before strikes."""
+    """Releases come before strikes."""
     notes = without_overlaps(piece.notes)
     downs, ups = np.array(piece.pedals, np.int64).reshape(-1, 2).T
     groups: list[tuple[ArrayLike, ArrayLike, ArrayLike]] = [
         (notes["onset"] + notes["length"], notes["pitch"], 0),
-        (ups, -1, 0),
+        (ups, -SUSTAIN, 0),
         (notes["onset"], notes["pitch"], notes["velocity"]),
-        (downs, -1, 127),
+        (downs, -SUSTAIN, 127),
     ]
     rows = np.concatenate([np.column_stack(np.broadcast_arrays(*group)) for group in groups])
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
@@ -156,10 +171,12 @@ def _limited(samples: Samples, gain: float) -> Samples:
     return samples
 
 
-def encode_audio(piece: Piece, format: str, layers: Sequence[Piece] = ()) -> bytes:
+def encode_audio(
+    piece: Piece, format: str, layers: Sequence[Piece] = (), font: Path = PIANO
+) -> bytes:
     import soundfile
 
-    samples, buffer = render_audio(piece, layers), io.BytesIO()
+    samples, buffer = render_audio(piece, layers, font), io.BytesIO()
     container, codec = AUDIO_FORMATS[format]
     with soundfile.SoundFile(buffer, "w", SAMPLE_RATE, 2, codec, format=container) as file:
         tags = {"comment": NOTICE} | (

@@ -1,5 +1,6 @@
 """Standard MIDI files, through symusic, after mending what it would refuse or lose."""
 
+import json
 import re
 import struct
 from collections.abc import Callable
@@ -25,6 +26,8 @@ from core.notice import NOTICE
 FRAME_RATES = {24: 24.0, 25: 25.0, 29: 29.97, 30: 30.0}
 SUSTAIN = 64
 LOOP_MARKERS = ("loopStart", "loopEnd")
+SETTINGS_TAG = b"Ritornello settings 1: "
+"""Opens a text event, which goes on in JSON. The number is the format's version."""
 FIRST_UNPITCHED_PROGRAM = 115
 _DRUM_NAME = re.compile(
     r"(?<![a-z])(drum(kit)?|perc(ussion)?|kick|snare|hi-?hat|clap|click|metronome)s?(?![a-z])", re.I
@@ -49,6 +52,15 @@ _CUT_SHORT = "the MIDI file is cut short; export or download it again"
 
 def read_midi(data: bytes) -> Draft:
     return replace(draft_of(*open_score(data)), is_take=NOTICE.encode() in data)
+
+
+def settings_in(data: bytes) -> dict[str, Any] | None:
+    """What a take's file says it was made with. Nothing about them has been checked."""
+    text = data.partition(SETTINGS_TAG)[2].decode("latin-1")
+    with suppress(ValueError, RecursionError):
+        settings, _ = json.JSONDecoder().raw_decode(text)
+        return settings if isinstance(settings, dict) else None
+    return None
 
 
 def open_score(data: bytes) -> tuple[Any, Callable[[ArrayLike], Floats]]:

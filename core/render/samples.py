@@ -1,0 +1,55 @@
+"""Single notes of a SoundFont, from which a browser can play any piece at once."""
+
+import io
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from core.music.notes import HIGHEST, LOWEST
+from core.render.audio import PIANO, synthesised
+
+RATE = 32_000
+"""That of the shipped piano's own recordings."""
+KEY_STEP = 3
+LONGEST_SECONDS, SHORTEST_SECONDS = 8, 2
+"""Of the lowest and the highest key, which dies away sooner."""
+_ALL_SOUND_OFF = 120
+
+
+class Sample(NamedTuple):
+    pitch: int
+    velocity: int
+    start: float
+    seconds: float
+
+
+class Bank(NamedTuple):
+    samples: list[Sample]
+    gain: float
+    """What the sound was multiplied by, so that it peaks at full scale."""
+    flac: bytes
+
+
+def sample_bank(font: Path = PIANO) -> Bank:
+    """Dry notes, end to end. The shipped piano has one timbre at every velocity."""
+    import soundfile
+
+    samples, events, start = [], [], 0
+    for velocity in (96,) if font == PIANO else (40, 72, 104):
+        for pitch in range(LOWEST, HIGHEST + 1, KEY_STEP):
+            seconds = np.interp(pitch, [LOWEST, HIGHEST], [LONGEST_SECONDS, SHORTEST_SECONDS])
+            frames = round(seconds * 10) * RATE // 10
+            samples.append(Sample(pitch, velocity, start / RATE, frames / RATE))
+            events += [[start, pitch, velocity], [start + frames - RATE // 20, -_ALL_SOUND_OFF, 0]]
+            start += frames
+    sound = synthesised(events, start, font, RATE, reverb=False)
+    fade = np.linspace(1, 0, RATE // 2, dtype=np.float32)[:, None]
+    for sample in samples:
+        end = round((sample.start + sample.seconds) * RATE) - RATE // 20
+        sound[end - len(fade) : end] *= fade
+    gain = 0.99 / max(float(sound.max()), -float(sound.min()), 1e-6)
+    sound *= gain
+    buffer = io.BytesIO()
+    soundfile.write(buffer, sound, RATE, "PCM_16", format="FLAC", compression_level=0.2)
+    return Bank(samples, gain, buffer.getvalue())
