@@ -51,6 +51,26 @@ def prepare(
     print(f"{sum(len(song.piece.notes) for song in songs):,} notes")
 
 
+@data_app.command()
+def pairs(
+    data: Annotated[Path, Option(help="The data sets' folder, or any folder of MIDI files.")],
+    out: Annotated[Path | None, Option(help="The folder to write to. Default: --data.")] = None,
+) -> None:
+    """Extract themes and their variations, as MIDI files with an index."""
+    from train.tvar.extraction import extract
+    from train.tvar.files import write_pairs
+
+    found, bounds = extract(data)
+    if bounds:
+        print(f"Similarity bounds: {bounds.lower} and {bounds.upper}")
+    counts: Counter[tuple[str, str]] = Counter()
+    for _, theme, variations in found:
+        counts[theme.song.source, theme.song.split] += len(variations)
+    for (source, split), count in sorted(counts.items()):
+        print(f"{source:10} {split:11} {count:6,} pairs")
+    print(f"The index is {write_pairs(found, out or data)}")
+
+
 @app.command(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     add_help_option=False,
@@ -66,7 +86,10 @@ def train(context: typer.Context) -> None:
 def evaluate(
     data: Data,
     subject: Annotated[
-        str, Argument(help="studio, style-paper, or a folder of pieces with a subfolder a style.")
+        str,
+        Argument(
+            help="studio, style-paper, variation-paper, or a folder with a subfolder a style."
+        ),
     ] = "studio",
     split: Annotated[str, Option(help="validation, for tuning, or test.")] = "validation",
     model: Annotated[str, Option(help="The name or weights file of the model.")] = "studio",
@@ -76,9 +99,13 @@ def evaluate(
     seed: Annotated[int, Option(min=0)] = 0,
     only: Annotated[str, Option(help="Some of the studio's tables, such as pieces,dial.")] = "",
     share: Annotated[float, Option(min=0, max=1, help="Of the usual number of takes.")] = 1,
+    outputs: Annotated[
+        Path | None, Option(help="With variation-paper: a folder of your own variations.")
+    ] = None,
 ) -> None:
     """Measure takes beside real held-out music."""
     from train.evaluate import evaluate
     from train.evaluate.system import System
 
-    evaluate(subject, data, split, System(model, seed, share), only.replace(",", " ").split(), out)
+    parts = only.replace(",", " ").split()
+    evaluate(subject, data, split, System(model, seed, share), parts, out, outputs)

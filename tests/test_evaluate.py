@@ -7,7 +7,6 @@ import ritornello
 from core.generate.request import Compose
 from core.learn.song import Song
 from tests.files import THEME, shifted, theme_midi
-from train.datasets.pop909 import Phrase
 from train.evaluate.outputs import outputs_tables
 from train.evaluate.pieces import pieces_tables
 from train.evaluate.report import estimate
@@ -15,7 +14,7 @@ from train.evaluate.strangers import KINDS, paths_of
 from train.evaluate.style import distances, spreads, surface
 from train.evaluate.system import System
 from train.evaluate.variations import variations_table
-from train.pairs import Family, annotated_families
+from train.tvar import Family
 
 
 def test_lists_are_pooled_for_the_mean_and_resampled_whole():
@@ -71,14 +70,6 @@ def test_style_distance_adds_up_each_styles_gaps():
 def test_a_caricature_has_little_spread():
     rows = np.random.default_rng(0).normal(size=(50, 3))
     assert spreads([[rows * [1, 0.5, 0.1]]], [[rows]]) == ["100 ± 0", "50 ± 0", "10 ± 0"]
-
-
-def test_a_return_that_is_a_copy_is_no_variation():
-    other = [(at, length, 120 - pitch) for at, length, pitch in THEME]
-    piece = ritornello.read(theme_midi(notes=THEME + shifted(THEME, 32) + shifted(other, 64))).piece
-    phrases = [Phrase("A", start, 8) for start in (0, 8, 16)]
-    ((_, theme, (variation,)),) = annotated_families(Song("pop909", "1", piece), phrases)
-    assert variation.notes["pitch"].max() == 120 - theme.notes["pitch"].min()
 
 
 def test_a_folder_of_outputs_is_scored_and_drawn(tmp_path, capsys):

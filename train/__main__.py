@@ -24,21 +24,30 @@ def _at_least(least: float, kind: Callable[[str], float]) -> Callable[[str], flo
     return number
 
 
-def _is_unprepared(data: Path) -> bool:
-    """Whether it has no corpus, or a subfolder with music that has changed since."""
-    made = [path.stat().st_mtime for path in data.glob("corpus*.npz")]
+def _is_unprepared(data: Path, pattern: str) -> bool:
+    """Whether it has no such corpus, or a subfolder with music that has changed since."""
+    made = [path.stat().st_mtime for path in data.glob(pattern)]
     music = (path for path in data.glob("*/*") if path.suffix.lower() in (".mid", ".midi"))
     return not made or any(
         max(p.stat().st_mtime, p.parent.stat().st_mtime) > max(made) for p in music
     )
 
 
-def _prepare(data: Path) -> None:
+def _bring_up_to_date(data: Path, pairs: bool) -> None:
+    if not _is_unprepared(data, "pairs.npz" if pairs else "corpus*.npz"):
+        return
     if "LOCAL_RANK" in os.environ:
-        raise InputError(f"{data}: its corpus is missing or out of date; run `data prepare`")
-    from train.prepare import prepare
+        command = "data pairs" if pairs else "data prepare"
+        raise InputError(f"{data}: its corpus is missing or out of date; run `{command}`")
+    if pairs:
+        from train.tvar.extraction import extract
+        from train.tvar.files import write_pairs
 
-    prepare(data, data)
+        write_pairs(extract(data)[0], data)
+    else:
+        from train.prepare import prepare
+
+        prepare(data, data)
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -61,24 +70,32 @@ def main(arguments: Sequence[str]) -> None:
     from dataclasses import replace
 
     from core.models.weights import choose_device
-    from train.presets import PRESETS
+    from train.corpus import PAIRS_NAME
+    from train.markov import train_markov
+    from train.presets import MARKOV, PRESETS
     from train.trainer import Run, train
 
     name = options.pop("preset")
-    if name not in PRESETS:
-        raise InputError(f"there is no preset called {name!r}; choose from {', '.join(PRESETS)}")
+    if name not in (*PRESETS, MARKOV):
+        known = ", ".join((*PRESETS, MARKOV))
+        raise InputError(f"there is no preset called {name!r}; choose from {known}")
     changes = {field: options.pop(field) for field in ("batch_words", "learning_rate")}
-    preset = replace(PRESETS[name], **{k: v for k, v in changes.items() if v is not None})
+    preset = PRESETS["vatr-small" if name == MARKOV else name]  # for the data that it learns from
+    preset = replace(preset, **{k: v for k, v in changes.items() if v is not None})
     if sources := options.pop("sources"):
         wanted = sources.replace(",", " ").split()
         if not set(wanted) <= set(preset.sources):
             raise InputError(f"--sources: {name} can use {', '.join(preset.sources)}")
         preset = replace(preset, sources={source: preset.sources[source] for source in wanted})
-    if options["data"].is_dir() and _is_unprepared(options["data"]):
-        _prepare(options["data"])
+    if options["data"].is_dir():
+        _bring_up_to_date(options["data"], preset.corpus == PAIRS_NAME)
     options["out"] = options["out"] or Path("runs", name)
     options["device"] = choose_device(options["device"])
-    train(preset, Run(**options))
+    if name == MARKOV:
+        path = train_markov(options["data"], options["out"], list(preset.sources), options["seed"])
+        print(f"The graph is complete: {path}", file=sys.stderr)
+    else:
+        train(preset, Run(**options))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ from core.music.piece import Piece, Tempo
 
 CORPUS_NAME, PAPER_CORPUS_NAME = "corpus.npz", "corpus-paper.npz"
 """The second holds EMOPIA and Pianist8 as the style paper read them."""
+PAIRS_NAME = "pairs.npz"
+"""Themes, each followed by its variations under the same name."""
 PAPER_QPM = 96
 """It gives that corpus back the speed at which it was played."""
 OWN = "own"
@@ -59,6 +61,8 @@ def read_corpus(path: Path, name: str = CORPUS_NAME) -> list[Song]:
             for column in ("length", "pitch", "velocity"):
                 notes[column] = file[column]
     except (OSError, BadZipFile, KeyError, ValueError, EOFError) as error:
+        if name == PAIRS_NAME:
+            raise InputError(f"{path}: no pairs are here; `data pairs` extracts them") from error
         source = (
             "the raw EMOPIA or Pianist8"
             if name == PAPER_CORPUS_NAME

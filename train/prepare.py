@@ -3,7 +3,7 @@
 import json
 import multiprocessing
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from itertools import chain
@@ -26,6 +26,8 @@ from train.datasets.performances import as_in_the_style_paper
 
 HELD_OUT = Path(__file__).with_name("held_out.json")
 MIN_NOTES = 32
+FEW = 50
+"""Files that are read sooner than other processes would start."""
 TUNE_INTERVALS = 10
 SAME_TUNE = 0.1
 """Two songs are one tune when they share this much of the shorter one's melodic figures."""
@@ -45,18 +47,7 @@ def prepare(data: Path, out: Path) -> list[Song]:
     if any(found.values()) and (absent := [name for name in found if not found[name]]):
         console.print(f"Going on without {', '.join(absent)}; `data fetch` downloads them.")
 
-    songs = []
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        for song in track(
-            pool.map(_tidy, jobs, chunksize=8), "Reading", len(jobs), console=console
-        ):
-            if isinstance(song, InputError):
-                if any(found.values()):
-                    pool.shutdown(cancel_futures=True)
-                    raise song
-                console.print(f"Skipped {song}")
-            elif song:
-                songs.append(replace(song, split=_SPLITS.get((song.source, song.name), song.split)))
+    songs = [song for song in read_songs(jobs, console, strict=any(found.values())) if song]
     songs = without_leaks(songs)
     if not (songs or raw):
         raise InputError(f"{data}: none of its files can be used; each needs {MIN_NOTES} notes")
@@ -69,6 +60,24 @@ def prepare(data: Path, out: Path) -> list[Song]:
     except OSError as error:
         raise InputError(f"{out}: cannot write there: {error.strerror}") from error
     return songs
+
+
+def read_songs(jobs: list[Job], console: Console, strict: bool = False) -> Iterator[Song | None]:
+    """Each job's song, quantised and in its split. A file that cannot be read is named and
+    skipped, unless that is `strict`ly refused; None stands for it, and for too short a song."""
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        read = pool.map(_tidy, jobs, chunksize=8) if len(jobs) > FEW else map(_tidy, jobs)
+        for song in track(read, "Reading", len(jobs), console=console, transient=True):
+            if not isinstance(song, InputError):
+                yield song and replace(
+                    song, split=_SPLITS.get((song.source, song.name), song.split)
+                )
+            elif strict:
+                pool.shutdown(cancel_futures=True)
+                raise song
+            else:
+                console.print(f"Skipped {song}")
+                yield None
 
 
 _SPLITS = {

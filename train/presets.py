@@ -1,18 +1,21 @@
 """What can be trained, by name."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from core.learn.batches import LOSS_WEIGHTS
 from core.models import compound
+from core.models.blocks import Sizes
 from core.models.judge import Judge
-from core.models.network import Sizes
 from core.models.sctg import StyleConfig
 from core.models.studio import Studio
+from core.models.variation import VariationConfig
 from train import adversary
 from train.batches.judge import JudgeRecipe
 from train.batches.studio import StudioRecipe
 from train.batches.style import PaperStyleRecipe, StyleRecipe
+from train.batches.variation import PaperVariationRecipe, VariationRecipe
 from train.corpus import OWN, PAPER_CORPUS_NAME
 from train.recipe import Recipe
 
@@ -122,6 +125,44 @@ STYLE_SYSTEMS = {
 }
 """The rows of the style paper's Tables 4, 6 and 7."""
 
+VARIATION_PAPER = PaperVariationRecipe(
+    sizes=VariationConfig(width=512, layers=8, heads=8, hidden=2048),
+    sources={"pop909": 1, "vgmidi": 1, OWN: 1},
+    loss_weights={"theme": 1, "variation": 1},
+    batch_words=16 * 1024,
+    learning_rate=1e-4,
+    warmup_steps=1,
+    muon=False,
+    clip=3,
+    validation_batches=2,
+)
+VARIATION_SMALL = VariationRecipe(
+    sizes=VariationConfig(128, layers=3, heads=4, hidden=384, dropout=0, section=192),
+    sources=VARIATION_PAPER.sources,
+    loss_weights={"theme": 0.5, "variation": 1},
+    batch_words=2048,
+    learning_rate=2e-3,
+    weight_decay=0.05,
+    steps=2400,
+)
+MARKOV = "vama"
+"""It is counted and not trained, so it has no recipe."""
+VARIATION_SYSTEMS: dict[str, dict[str, Any]] = {
+    "vatr": {"measure_level": True},
+    "mutr": {},
+    "fatr": {"relative": False},
+}
+
+
+def _variation_presets() -> Iterator[tuple[str, Recipe]]:
+    for name, parts in VARIATION_SYSTEMS.items():
+        small, paper = (replace(r.sizes, **parts) for r in (VARIATION_SMALL, VARIATION_PAPER))
+        if not paper.relative:
+            paper = replace(paper, hidden=1024)
+        yield f"{name}-small", replace(VARIATION_SMALL, sizes=small)
+        yield f"{name}-paper", replace(VARIATION_PAPER, sizes=paper)
+
+
 PRESETS: dict[str, Recipe] = {
     "studio": STUDIO,
     "studio-adversarial": STUDIO_ADVERSARIAL,
@@ -131,4 +172,5 @@ PRESETS: dict[str, Recipe] = {
     "unconditioned-small": replace(SMALL, sizes=replace(SMALL.sizes, style_in_header=False)),
     **{f"{n}-small": system.on(SMALL, _SMALL_DISCRIMINATOR) for n, system in STYLE_SYSTEMS.items()},
     **{f"{n}-paper": system.on(PAPER, _PAPER_DISCRIMINATOR) for n, system in STYLE_SYSTEMS.items()},
+    **dict(_variation_presets()),
 }

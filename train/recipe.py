@@ -55,6 +55,10 @@ class Recipe(ABC):
         """The steps of a run, unless another length is asked for."""
         return self.steps
 
+    def pace(self, share: float) -> float:
+        """The part of its peak that the learning rate has when this share of the run is over."""
+        return min((1 - share) / self.cooldown, 1) if self.cooldown else 1
+
     def usable(self, song: Song) -> bool:
         return song.source in self.sources
 

@@ -95,8 +95,7 @@ def train(recipe: Recipe, run: Run) -> Progress:
             began = time.monotonic()
             batch = next(batches)
             warmth = min((progress.steps + 1) / recipe.warmup_steps, 1)
-            left = (1 - progress.share_of(run)) / recipe.cooldown if recipe.cooldown else 1
-            rate = recipe.learning_rate * min(warmth, left)
+            rate = recipe.learning_rate * min(warmth, recipe.pace(progress.share_of(run)))
             losses = learner.step(batch, rate, progress.steps, progress.share_of(run))
             _count(progress, batch.notes, time.monotonic() - began, device)
             if rank:

@@ -4,20 +4,29 @@ A fingerprint describes three notes by their two intervals and the ratio of thei
 ignores key and tempo. Times are in quarter notes.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from core.errors import InputError
 from core.music.metre import QUARTER, Floats, Ints
 from core.music.notes import Notes
 
 MAX_QUERY_TRIPLES = 5001
+KEYS = 13 * 13 * 2 * 64
+MAX_COMBINATIONS = 10_000_000
+"""Of notes, or of fingerprints. The densest piece of VGMIDI needs under a tenth of this."""
 
 
 class Fingerprints(NamedTuple):
     keys: Ints
     anchors: Floats
     """The time of each triple's first note."""
+    ends: Floats
+    """The time of its last."""
+
+    def at(self, index: Ints | slice) -> Self:
+        return type(self)(self.keys[index], self.anchors[index], self.ends[index])
 
 
 def points_of(notes: Notes) -> Floats:
@@ -29,6 +38,8 @@ def points_of(notes: Notes) -> Floats:
 def _expand(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Every (i, j) with starts[i] <= j < stops[i], in order."""
     counts = stops - starts
+    if counts.sum() > MAX_COMBINATIONS:
+        raise InputError("it is too dense to be compared by fingerprints")
     rows = np.repeat(np.arange(len(starts)), counts)
     return rows, np.arange(len(rows)) + (starts - (counts.cumsum() - counts))[rows]
 
@@ -46,7 +57,31 @@ def fingerprints(points: Floats) -> Fingerprints:
     ratios = gaps[second] / gaps[first]
     tenths = np.floor(np.maximum(ratios, 1 / ratios) * 10 + 0.5).astype(np.int64)
     keys = (((moves[first] + 6) * 13 + moves[second] + 6) * 2 + (ratios < 1)) * 64 + tenths
-    return Fingerprints(keys, times[a[first]])
+    return Fingerprints(keys, times[a[first]], times[b[second]])
+
+
+def as_query(points: Floats) -> Fingerprints:
+    """From time zero, and no more than the paper's programs would take."""
+    return fingerprints((points - points[:1] * [1, 0]).round(5)).at(slice(MAX_QUERY_TRIPLES))
+
+
+def as_lookup(points: Floats) -> Fingerprints:
+    """In the order of their keys."""
+    found = fingerprints(points)
+    return found.at(found.keys.astype(np.uint16).argsort(kind="stable"))
+
+
+def matches(wanted: Ints, ordered: Ints) -> tuple[Ints, Ints]:
+    """Every (i, j) with wanted[i] == ordered[j]."""
+    return _expand(ordered.searchsorted(wanted), ordered.searchsorted(wanted, "right"))
+
+
+def scores(query: Fingerprints, ours: Ints, bins: Floats) -> tuple[Ints, Floats]:
+    """Some of the query's triples have each been found in a bin. Returns the bins, and the
+    percentage of the query's distinct keys in each."""
+    votes = np.unique(np.floor(bins).astype(np.int64) * KEYS + query.keys[ours])
+    found, counts = np.unique(votes // KEYS, return_counts=True)
+    return found, (100 * counts / max(len(np.unique(query.keys)), 1)).round(2)
 
 
 def similarity(query: Floats, lookup: Floats, lookup_start: float | None = None) -> float:
@@ -58,16 +93,25 @@ def similarity(query: Floats, lookup: Floats, lookup_start: float | None = None)
     if not (len(query) and len(lookup)):
         return 0.0
     start = query[-1, 0] - query[0, 0] if lookup_start is None else lookup_start
-    keys, anchors = fingerprints((query - [query[0, 0], 0]).round(5))
-    keys, anchors = keys[:MAX_QUERY_TRIPLES], anchors[:MAX_QUERY_TRIPLES]
-    found = fingerprints((lookup - [lookup[0, 0] - start, 0]).round(5))
-    order = found.keys.argsort()
-    ours, theirs = _expand(
-        *(found.keys[order].searchsorted(keys, side) for side in ("left", "right"))
-    )
-    shifts = found.anchors[order[theirs]] - anchors[ours]
-    votes = np.unique(np.column_stack([np.floor(shifts), keys[ours]])[shifts >= 0], axis=0)
-    if not len(votes):
+    wanted, found = as_query(query), as_lookup((lookup - [lookup[0, 0] - start, 0]).round(5))
+    ours, theirs = matches(wanted.keys, found.keys)
+    shifts = found.anchors[theirs] - wanted.anchors[ours]
+    return float(scores(wanted, ours[shifts >= 0], shifts[shifts >= 0])[1].max(initial=0))
+
+
+def best_in_windows(query: Floats, lookup: Floats) -> float:
+    """The highest similarity to any stretch of the lookup that starts on a beat and lasts a beat
+    longer than the query. The paper calibrates its bounds with this. Both start at time zero."""
+    if not (len(query) and len(lookup)):
         return 0.0
-    fullest = np.unique(votes[:, 0], return_counts=True)[1].max()
-    return round(100 * int(fullest) / len(np.unique(keys)), 2)
+    wanted, found = as_query(query), as_lookup(lookup)
+    ours, theirs = matches(wanted.keys, found.keys)
+    starts = np.arange(np.ceil(lookup[-1, 0]))
+    inside = (found.anchors[theirs] > starts[:, None]) & (
+        found.ends[theirs] <= starts[:, None] + query[-1, 0] + 1
+    )
+    window, match = inside.nonzero()
+    firsts = lookup[lookup[:, 0].searchsorted(starts, "right"), 0]
+    shifts = (found.anchors[theirs] - wanted.anchors[ours])[match] - firsts[window]
+    apart = 2 * np.ceil(query[-1, 0] + 2)  # so that no two windows share a bin
+    return float(scores(wanted, ours[match], shifts.round(4) + apart * window)[1].max(initial=0))

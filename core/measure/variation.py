@@ -18,6 +18,7 @@ from core.music.quantise import quantised
 
 BAR = 4 * QUARTER
 FINE_GRID = np.array([0, 60, 80, 120, 160, 180, 240, 300, 320, 360, 400, 420, 480])
+COARSE_GRID = np.array([0, 120, 160, 240, 320, 360, 480])
 _KRUMHANSL_KESSLER = in_every_key(
     (6.35, 2.23, 3.48, 2.33, 4.38, 4.09, 2.52, 5.19, 2.39, 3.66, 2.29, 2.88),
     (6.33, 2.68, 3.52, 5.38, 2.60, 3.53, 2.54, 4.75, 3.98, 2.69, 3.34, 3.17),
@@ -46,7 +47,7 @@ def compare(theme: Notes, variation: Notes) -> Features:
         if not (len(old) and len(new)):
             continue
         scores.append(similarity(points_of(new), points_of(old)))
-        old, new = _snapped(old), _snapped(new)
+        old, new = snapped(old), snapped(new)
         agreements.append(profile_key(old) == profile_key(new))
         before, after = translational_coefficient(old), translational_coefficient(new)
         if before is not None and after is not None:
@@ -54,14 +55,14 @@ def compare(theme: Notes, variation: Notes) -> Features:
     return Features(float(np.mean(scores)) if scores else 0.0, changes, agreements)
 
 
-def _snapped(notes: Notes) -> Notes:
+def snapped(notes: Notes, grid: Ints = FINE_GRID) -> Notes:
+    """Onsets and lengths at the nearest of these fractions of a quarter, ties going down."""
+
     def snap(ticks: Ints) -> Ints:
         whole, part = np.divmod(ticks, QUARTER)
-        return whole * QUARTER + FINE_GRID[np.abs(part[:, None] - FINE_GRID).argmin(1)]
+        return whole * QUARTER + grid[np.abs(part[:, None] - grid).argmin(1)]
 
-    return edited(
-        notes, onset=snap(notes["onset"]), length=snap(notes["length"]).clip(FINE_GRID[1])
-    )
+    return edited(notes, onset=snap(notes["onset"]), length=snap(notes["length"]).clip(grid[1]))
 
 
 def profile_key(notes: Notes) -> Key:

@@ -20,6 +20,8 @@ class Cache:
         self.padded = bool(padding.any())
         self.length = 0
         self._stores: dict[nn.Module, Tensor] = {}
+        self.tables: dict[nn.Module, Tensor] = {}
+        """What a layer has worked out once, for all rows."""
 
     def mask(self, steps: int) -> Tensor | None:
         """Which keys each of the next `steps` queries may see: [B, 1, steps, length + steps]."""
@@ -82,6 +84,22 @@ class Clocks(nn.Module):
         return Rotation(angles.cos(), angles.sin())
 
 
+def sinusoids(positions: Tensor, width: int) -> Tensor:
+    """[T] to [T, D]."""
+    speeds = 10_000 ** -(torch.arange(0, width, 2, device=positions.device) / width)
+    angles = positions[:, None] * speeds
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+
+
+class Relation(NamedTuple):
+    """What the layers of relative attention share."""
+
+    biases: Tensor
+    """[2, H, 1, D]: added to the queries that meet the keys, and to those that meet distances."""
+    emphasis: Tensor | None = None
+    """[B, H, T, all keys]: a factor for each logit."""
+
+
 class Context(NamedTuple):
     """What attention may need besides its input."""
 
@@ -89,6 +107,7 @@ class Context(NamedTuple):
     cache: Cache | None = None
     present: Tensor | None = None
     """[B, T]. When given, every word sees all that are present; otherwise only those before it."""
+    relation: Relation | None = None
 
 
 def _split(qkv: Tensor, heads: int) -> Tensor:
@@ -105,7 +124,7 @@ class RotaryAttention(nn.Module):
         nn.init.zeros_(self.out.weight)
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
-        rotation, cache, present = context
+        rotation, cache, present, _ = context
         qk, v = _split(self.qkv(x), self.heads).split([2, 1])
         (q, k), v = rotation.apply(qk) if rotation else qk, v.squeeze(0)
         mask = None if present is None else present[:, None, None]
@@ -115,6 +134,49 @@ class RotaryAttention(nn.Module):
         causal = cache is None and present is None
         mixed = F.scaled_dot_product_attention(q, k, v, mask, is_causal=causal)
         return self.out(mixed.transpose(1, 2).flatten(2))
+
+
+class RelativeAttention(nn.Module):
+    """Logits for content and for distance, in Transformer-XL's form, as the variation paper's
+    programs have them. With an emphasis, this is that paper's tvAttn (equation 1)."""
+
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.heads, self.dropout = heads, dropout
+        self.qkv = nn.Linear(width, 3 * width, bias=False)
+        self.distance = nn.Linear(width, width, bias=False)
+        self.out = nn.Linear(width, width, bias=False)
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        _, cache, _, relation = context
+        assert relation is not None
+        q, k, v = _split(self.qkv(x), self.heads)
+        if cache is not None:
+            k, v = cache.extend(self, k, v)
+        new, keys = x.shape[1], k.shape[2]
+        by_content, by_distance = (q + relation.biases[:, None]) * q.shape[-1] ** -0.5
+        # Read again as [T, keys], each row of [T, keys + 1] slides one place beyond the last.
+        skewed = torch.einsum("bhtd,hds->bhts", by_distance, self._distances(keys + 1, cache))
+        logits = by_content @ k.mT + skewed.flatten(2)[..., new:].unflatten(2, (new, keys))
+        if relation.emphasis is not None:
+            logits = logits * relation.emphasis
+        if new > 1:
+            logits += logits.new_full((new, keys), -math.inf).triu(keys - new + 1)
+        weights = logits.softmax(-1)
+        if self.training and self.dropout:
+            weights = F.dropout(weights, self.dropout)
+        return self.out((weights @ v).transpose(1, 2).flatten(2))
+
+    def _distances(self, count: int, cache: Cache | None) -> Tensor:
+        """[H, D, count], from the furthest down to 0."""
+        table = cache.tables.get(self) if cache else None
+        if table is None or table.shape[2] < count:
+            far = torch.arange(2 * count if cache else count, device=self.out.weight.device).flip(0)
+            waves = F.dropout(sinusoids(far, self.out.in_features), self.dropout, self.training)
+            table = self.distance(waves).mT.unflatten(0, (self.heads, -1))
+            if cache:
+                cache.tables[self] = table
+        return table[..., -count:]
 
 
 class LinearAttention(nn.Module):
@@ -133,7 +195,7 @@ class LinearAttention(nn.Module):
         qkv = _split(self.qkv(x), self.heads)
         q, k = (F.elu(qkv[:2]) + 1).unbind()
         v = F.pad(qkv[2], (0, 1), value=1)  # the extra column adds up the weights
-        _, cache, present = context
+        _, cache, present, _ = context
         if present is not None:
             mixed = q @ ((k * present[:, None, :, None]).mT @ v)
         elif cache is not None and x.shape[1] == 1:

@@ -3,23 +3,32 @@
 Shapes: B batch, T time, D width.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from core.models.attention import Context
+from core.models.attention import Context, LinearAttention, sinusoids
+
+
+@dataclass(frozen=True)
+class Sizes:
+    width: int
+    layers: int
+    heads: int
+    hidden: int
+    dropout: float = 0.1
+
+
+def with_positions(x: Tensor, start: int) -> Tensor:
+    """Add absolute positions to the words of [B, T, D], the first of which is at `start`."""
+    return x + sinusoids(torch.arange(start, start + x.shape[1], device=x.device), x.shape[2])
 
 
 def norm(x: Tensor) -> Tensor:
     return F.rms_norm(x, x.shape[-1:], eps=1e-6)
-
-
-def sinusoids(start: int, x: Tensor) -> Tensor:
-    """Absolute positions [T, D] for the words of [B, T, D], the first of which is at `start`."""
-    steps, width = x.shape[1:]
-    speeds = 10_000 ** -(torch.arange(0, width, 2, device=x.device) / width)
-    angles = torch.arange(start, start + steps, device=x.device)[:, None] * speeds
-    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
 
 
 class _Dropping(nn.Module):
@@ -49,15 +58,19 @@ class Block(_Dropping):
 class PaperBlock(_Dropping):
     """The original Transformer's block, which normalises after each part. The papers use it."""
 
-    def __init__(self, attention: nn.Module, width: int, hidden: int, dropout: float) -> None:
+    def __init__(
+        self, attention: nn.Module, sizes: Sizes, activation: Callable[[Tensor], Tensor]
+    ) -> None:
         super().__init__()
-        self.attention, self.dropout = attention, dropout
+        self.attention, self.dropout, self.activation = attention, sizes.dropout, activation
+        width, hidden = sizes.width, sizes.hidden
         self.up, self.down = nn.Linear(width, hidden), nn.Linear(hidden, width)
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
         x = self.first_norm(x + self._drop(self.attention(x, context)))
-        return self.second_norm(x + self._drop(self.down(self._drop(F.gelu(self.up(x))))))
+        hidden = self._drop(self.activation(self.up(x)))
+        return self.second_norm(x + self._drop(self.down(hidden)))
 
 
 class Stack(nn.ModuleList):
@@ -68,3 +81,10 @@ class Stack(nn.ModuleList):
         if context.cache is not None:
             context.cache.length += x.shape[1]
         return norm(x)
+
+
+def linear_stack(sizes: Sizes) -> Stack:
+    return Stack(
+        PaperBlock(LinearAttention(sizes.width, sizes.heads), sizes, F.gelu)
+        for _ in range(sizes.layers)
+    )

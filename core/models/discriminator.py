@@ -14,9 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from core.models.attention import Context
-from core.models.blocks import sinusoids
+from core.models.blocks import linear_stack, with_positions
 from core.models.network import Sizes, table
-from core.models.sctg import linear_stack
 
 PATCH = 16
 
@@ -49,6 +48,6 @@ class Discriminator(nn.Module):
         x = torch.cat([self.cls.expand(len(x), 1, -1), self.patch(x.flatten(2))], 1)
         patches = F.pad(present, (PATCH, spare)).unflatten(1, (-1, PATCH)).any(2)
         patches[:, 0] = True
-        cls = self.stack(x + sinusoids(0, x), Context(present=patches))[:, 0]
+        cls = self.stack(with_positions(x, 0), Context(present=patches))[:, 0]
         realness = self.realness(torch.cat([cls, self.style(styles)], -1))
         return self.classify(cls).float(), realness[:, 0].float()

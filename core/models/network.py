@@ -2,32 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
-from core.models.blocks import Stack
+from core.models.blocks import Sizes, Stack
 
 
-@dataclass(frozen=True)
-class Sizes:
-    width: int
-    layers: int
-    heads: int
-    hidden: int
-    dropout: float = 0.1
+class Stored(nn.Module):
+    """A model that a weights file can hold. It is built from a dataclass, `config`."""
 
-
-class Network(nn.Module, ABC):
     kind: ClassVar[str]
-    """Its name in a weights file."""
-    Config: ClassVar[type[Sizes]] = Sizes
-    stack: Stack
+    """Its name in the file."""
+    Config: ClassVar[type]
 
-    def __init__(self, config: Sizes) -> None:
+    def __init__(self, config: Any) -> None:
         super().__init__()
         self.config = config
+
+
+class Network(Stored, ABC):
+    Config: ClassVar[type] = Sizes
+    stack: Stack
 
     @abstractmethod
     def losses(self, *batch: Any, **_: Any) -> dict[str, Tensor]:

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from core.models.attention import Cache, Context, LinearAttention
-from core.models.blocks import PaperBlock, Stack, sinusoids
+from core.models.attention import Cache, Context
+from core.models.blocks import linear_stack, with_positions
 from core.models.compound import BAR, FIELDS, PAD, POSITION, SAME_BAR, SEGMENT
 from core.models.network import Generator, Guess, Sizes, table
 
@@ -37,15 +37,6 @@ class StyleConfig(Sizes):
     """In sampling. Briefly trained, a model goes by its notes so far more than by its style."""
     white_keys: bool = False
     """Whether it was trained in C major and A minor."""
-
-
-def linear_stack(sizes: Sizes) -> Stack:
-    return Stack(
-        PaperBlock(
-            LinearAttention(sizes.width, sizes.heads), sizes.width, sizes.hidden, sizes.dropout
-        )
-        for _ in range(sizes.layers)
-    )
 
 
 class StyleTransformer(Generator):
@@ -91,7 +82,7 @@ class StyleTransformer(Generator):
         # Equation 1.
         embedded = [embed(token) for embed, token in zip(self.tables, tokens, strict=False)]
         x = self.project(torch.cat([*embedded, F.embedding(shown, rows)], -1))
-        hidden = self.stack(self.drop(x + sinusoids(start, x)), Context(cache=cache))
+        hidden = self.stack(self.drop(with_positions(x, start)), Context(cache=cache))
         # Equation 2. The baselines join PAD, which is no more than a bias.
         style = F.embedding(styles * self.config.style_at_output, rows)
         return self.join(torch.cat([hidden, style], -1))

@@ -4,4 +4,5 @@ from pathlib import Path
 
 WEIGHTS = Path(__file__).parents[2] / "assets/weights"
 STYLE_MODELS = ("sctg", "sulun", "cp-transformer")
-MODELS = ("studio", *STYLE_MODELS)
+VARIATION_MODELS = ("vatr", "mutr", "fatr", "vama")
+MODELS = ("studio", *STYLE_MODELS, *VARIATION_MODELS)

@@ -11,9 +11,9 @@ from safetensors.torch import save
 
 from core.errors import InputError
 from core.learn.habits import Habit
-from core.models.network import Network
+from core.models.network import Stored
 
-Model = TypeVar("Model", bound=Network)
+Model = TypeVar("Model", bound=Stored)
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,10 @@ def write_tensors(path: Path, tensors: dict[str, torch.Tensor], about: dict[str,
 
 
 def save_weights(weights: Weights, path: Path) -> None:
-    tensors = {name: value.half() for name, value in weights.model.state_dict().items()}
+    tensors = {
+        name: value.half() if value.is_floating_point() else value
+        for name, value in weights.model.state_dict().items()
+    }
     about = {"kind": weights.model.kind, "config": asdict(weights.model.config)}
     write_tensors(path, tensors, about | {"habits": weights.habits, "training": weights.training})
 

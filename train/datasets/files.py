@@ -12,6 +12,8 @@ from core.music.metre import bars_until
 from core.music.piece import Piece
 from core.music.read.midi import draft_of, open_score
 
+PAIRS_FOLDER = "ritornello-pairs"
+"""What `data pairs` writes is never read as data."""
 Job = partial[Song]
 """Reads one song, unquantised, from the file that is its first argument."""
 
@@ -40,7 +42,7 @@ class DataFolder:
         """They begin with the folder's own name, which may be a data set's."""
         paths = []
         for folder, folders, files in os.walk(self.root, followlinks=True):
-            folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+            folders[:] = [n for n in folders if not n.startswith((".", "__MACOSX", PAIRS_FOLDER))]
             inside = Path(folder).relative_to(self.root.parent).as_posix()
             paths += [f"{inside}/{name}" for name in files if not name.startswith(".")]
         return paths

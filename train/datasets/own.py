@@ -23,12 +23,18 @@ def by_style(data: DataFolder) -> dict[str, list[Path]]:
 
 
 def songs(data: DataFolder) -> Iterator[Job]:
-    """Of each ten files of a style, the second is for validation and the last for testing."""
     for style, paths in by_style(data).items():
         for index, path in enumerate(paths):
-            split = {1: "validation", HELD_OUT_EVERY - 1: "test"}.get(index % HELD_OUT_EVERY)
-            yield partial(_song, path, style, split or "train")
+            yield partial(_song, path, f"{style}/{path.stem}", style, index)
 
 
-def _song(path: Path, style: str, split: str) -> Song:
-    return Song(OWN, f"{style}/{path.stem}", read_theme(path).piece, style, split)
+def unsorted_songs(data: DataFolder) -> Iterator[Job]:
+    """Every MIDI file at any depth, without a style."""
+    for index, path in enumerate(data.find(r"(.+\.midi?)").values()):
+        yield partial(_song, path, path.relative_to(data.root).as_posix(), None, index)
+
+
+def _song(path: Path, name: str, style: str | None, index: int) -> Song:
+    """Of each ten files, the second is for validation and the last for testing."""
+    split = {1: "validation", HELD_OUT_EVERY - 1: "test"}.get(index % HELD_OUT_EVERY, "train")
+    return Song(OWN, name, read_theme(path).piece, style, split)

@@ -1,6 +1,7 @@
 """POP909, on the bars of Dai, Zhang and Dannenberg's phrase annotations."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.learn.song import Song
-from core.music.metre import QUARTER, Metre
+from core.music.metre import QUARTER, Ints, Metre
 from core.music.notes import edited, ordered
 from core.music.piece import EARLY, Piece, Tempo
 from train.datasets.files import DataFolder, Job, read_as_stored, read_table
@@ -53,12 +54,24 @@ def read_phrases(path: Path) -> list[Phrase]:
     return phrases
 
 
+def on_even_bars(alignment: dict[str, str]) -> dict[str, str]:
+    """As the variation paper read a song: bars of one length, at the offset that fits most."""
+    usual, starts = int(alignment["beats_per_bar"]), _starts(alignment)
+    offset = Counter((starts - usual * np.arange(len(starts))).tolist()).most_common(1)[0][0]
+    zero = int(alignment["zero_tick"]) + offset * int(alignment["ppq"])
+    return alignment | {"zero_tick": str(zero), "bar_beats": f"1x{usual}"}
+
+
+def _starts(alignment: dict[str, str]) -> Ints:
+    runs = np.array([run.split("x") for run in alignment["bar_beats"].split()], int)
+    return np.r_[0, np.repeat(runs[:, 1], runs[:, 0]).cumsum()]
+
+
 def read_song(midi: Path, labels: Path, alignment: dict[str, str]) -> Song:
     """Bar n of the piece is annotated bar n. The files' own metres are wrong, and are ignored."""
     stored = read_as_stored(midi)
     name, usual = alignment["song"], int(alignment["beats_per_bar"])
-    runs = np.array([run.split("x") for run in alignment["bar_beats"].split()], int)
-    starts = np.r_[0, np.repeat(runs[:, 1], runs[:, 0]).cumsum()]
+    starts = _starts(alignment)
     zero = round(int(alignment["zero_tick"]) / int(alignment["ppq"]) * QUARTER)
     notes = stored.notes[stored.notes["onset"] >= zero - EARLY]
     notes = ordered(edited(notes, onset=(notes["onset"] - zero).clip(0)))

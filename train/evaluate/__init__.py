@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
+from core.errors import InputError
 from core.generate.checks import check_choice
 from core.generate.systems import load_model
 from core.models.studio import Studio
@@ -18,16 +19,26 @@ from train.evaluate.pieces import judge_table, pieces_tables
 from train.evaluate.strangers import strangers_table
 from train.evaluate.style_paper import style_paper_tables
 from train.evaluate.system import System
+from train.evaluate.variation_paper import own_variations_tables, variation_paper_tables
 from train.trainer import make_folder
 
-SUBJECTS = ("studio", "style-paper")
+SUBJECTS = ("studio", "style-paper", "variation-paper")
 PARTS = ("judge", "pieces", "metres", "variations", "dial", "restyling", "strangers", "cues")
 
 
 def evaluate(
-    subject: str, data: Path, split: str, system: System, parts: Sequence[str], out: Path
+    subject: str,
+    data: Path,
+    split: str,
+    system: System,
+    parts: Sequence[str],
+    out: Path,
+    outputs: Path | None = None,
 ) -> None:
-    """`subject` is "studio", "style-paper" or a folder of pieces. Tables are also kept in `out`."""
+    """`subject` is one of `SUBJECTS` or a folder of pieces, and `outputs` a folder of variations.
+    Tables are also kept in `out`."""
+    if outputs and subject != "variation-paper":
+        raise InputError("--outputs goes with variation-paper; name a folder of pieces by itself")
     check_choice("split", split, ("validation", "test"))
     for part in parts:
         check_choice("part", part, PARTS)
@@ -40,6 +51,10 @@ def evaluate(
         tables = _studio_tables(data, split, system, parts or PARTS)
     elif subject == "style-paper":
         tables = style_paper_tables(data, split, system, out)
+    elif outputs:
+        tables = own_variations_tables(outputs, data, split)
+    elif subject == "variation-paper":
+        tables = variation_paper_tables(data, split, system, out)
     else:
         tables = outputs_tables(Path(subject), read_corpus(data), split, out)
 

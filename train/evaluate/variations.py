@@ -9,8 +9,16 @@ from rich.table import Table
 
 from core.errors import InputError
 from core.generate.request import DEFAULT_CLOSENESS, Vary
+from core.learn.song import tidied
 from core.measure.texture import clashes, leaps
-from core.measure.variation import compare, copied_bars, melody_kept, rhythm_change, shared_notes
+from core.measure.variation import (
+    Features,
+    compare,
+    copied_bars,
+    melody_kept,
+    rhythm_change,
+    shared_notes,
+)
 from core.music.notes import edited, ordered
 from core.music.piece import Piece
 from core.music.quantise import quantised
@@ -21,8 +29,9 @@ from train.datasets.files import DataFolder
 from train.evaluate import style
 from train.evaluate.report import estimate, new_table, pooled
 from train.evaluate.system import System
-from train.pairs import Family, annotated_families
 from train.prepare import split_of
+from train.tvar import Family
+from train.tvar.families import annotated
 
 DIAL, DIAL_THEMES = (0.1, 0.3, 0.5, 0.7, 0.9), 30
 RESTYLED_THEMES = 48
@@ -38,16 +47,20 @@ ALIKE = 1.5
 """A manner is like people's if it is within this factor of theirs."""
 
 
-def pop909_families(data: Path, split: str) -> list[list[Family]]:
-    """Each held-out song's repeated phrases, without the returns that are all but copies."""
+def held_out_files(data: Path, split: str) -> list[pop909.Files]:
     found = list(pop909.files(DataFolder(data)))
     if not found:
         raise InputError(f"{data}: POP909 is missing; `data fetch` downloads it")
-    return [
-        annotated_families(pop909.read_song(*files), pop909.read_phrases(files.labels))
-        for files in found
-        if split_of("pop909", files.alignment["song"]) == split
-    ]
+    return [files for files in found if split_of("pop909", files.alignment["song"]) == split]
+
+
+def pop909_families(data: Path, split: str) -> list[list[Family]]:
+    """Each held-out song's repeated phrases, without the returns that are all but copies."""
+    songs = (
+        annotated(tidied(pop909.read_song(*files)), pop909.read_phrases(files.labels))
+        for files in held_out_files(data, split)
+    )
+    return [[found.family for found in song] for song in songs]
 
 
 def first_melodies(songs: list[list[Family]]) -> list[Family]:
@@ -89,14 +102,21 @@ def variations_table(title: str, families: list[Family], takes: int, system: Sys
         ]
         table.add_row(
             label,
-            estimate([[pair.ss for pair in theme] for theme in features], 1),
-            estimate([[bar for pair in theme for bar in pair.tc] for theme in features], 3),
-            estimate([[bar for pair in theme for bar in pair.ksc] for theme in features], 1, 100),
+            *feature_cells(features),
             estimate(each(shared_notes, label), 1, 100),
             *(estimate(values, 1, 100) for values in manners.values()),
             ", ".join(unlike) or "nothing",
         )
     return table
+
+
+def feature_cells(themes: list[list[Features]]) -> tuple[str, str, str]:
+    """SS, TC and KSC. A theme's pairs are resampled together."""
+    return (
+        estimate([[pair.ss for pair in theme] for theme in themes], 1),
+        estimate([[bar for pair in theme for bar in pair.tc] for theme in themes], 3),
+        estimate([[bar for pair in theme for bar in pair.ksc] for theme in themes], 1, 100),
+    )
 
 
 def dial_table(themes: list[Piece], system: System) -> Table:
