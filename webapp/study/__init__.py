@@ -1,0 +1,1 @@
+"""Listening studies: designing, taking part, storing and analysing."""

@@ -1,0 +1,171 @@
+"""From a design to everything that a study freezes, with all its sound rendered beforehand."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from os import cpu_count
+from pathlib import Path
+from statistics import median
+
+from core.errors import InputError
+from core.music.read import read_theme
+from core.render.audio import SAMPLE_RATE, Samples, load_fluidsynth
+from webapp.study.design import MAX_TRIALS, PEOPLE, TVAR, Design
+from webapp.study.material import (
+    EXAMPLE_THEMES,
+    LIKE_LENGTH,
+    Material,
+    Source,
+    choose_groups,
+    write_pieces,
+    writers,
+)
+from webapp.study.reading import ASSETS, revised
+from webapp.study.sound import fitted, played, recorded, to_mp3, tones
+from webapp.study.study import TONE_ORDERS, Content, Group, Sound, digest_of
+
+Built = tuple[Content, dict[str, bytes]]
+"""A study's content, and its MP3 files by their digests."""
+PRACTICE_SECONDS = 12
+TVAR_GROUPS = 30
+
+
+def build(
+    design: Design,
+    base: Path = Path(),
+    data: Path | None = None,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Built:
+    """The design's folders are taken from `base`. `data` holds the data sets."""
+    load_fluidsynth()
+    remarks = []
+    if design.themes == TVAR and data:
+        design = revised(design, groups=design.groups or TVAR_GROUPS)
+    elif design.themes == TVAR:
+        design = _without_data(design)
+        remarks.append(
+            "Without the data sets, the example themes serve, and no person's variation."
+        )
+    chosen = choose_groups(design, base, data)
+    size = design.groups or len(chosen)
+    groups, spare = chosen[:size], chosen[size:]
+    _check_size(design, size)
+
+    done, total = count(1), size * (len(writers(design)) + len(design.systems))
+
+    def tick() -> None:
+        on_progress(next(done) / total)
+
+    write_pieces(design, groups, base, tick)
+    return render(design, groups, spare, remarks, tick)
+
+
+def _without_data(design: Design) -> Design:
+    """The studio model takes the place of people."""
+    systems = [system.model_dump() for system in design.systems if system.model != PEOPLE]
+    if len(systems) < len(design.systems) and "studio" not in design.names:
+        systems.insert(0, {"name": "studio", "model": "studio"})
+    themes = len(list(EXAMPLE_THEMES.iterdir()))
+    try:
+        sizes = {name: min(getattr(design, name), themes) for name in ("groups", "groups_each")}
+        return revised(design, systems=systems, **sizes)
+    except InputError as error:
+        raise InputError(f"{error}; people's variations need --data") from error
+
+
+def _check_size(design: Design, groups: int) -> None:
+    trials = (design.groups_each or groups) * len(design.trials_in_group)
+    if design.groups_each > groups:
+        raise InputError(f"groups_each: it is {design.groups_each}, but there are {groups} groups")
+    if trials > MAX_TRIALS:
+        raise InputError(
+            f"groups_each: a listener would have {trials} trials, of {MAX_TRIALS} at most"
+        )
+    if design.attention_checks > trials:
+        raise InputError(f"attention_checks: there are only {trials} trials to put them in")
+
+
+def render(
+    design: Design,
+    materials: Sequence[Material],
+    spare: Sequence[Material] = (),
+    remarks: Sequence[str] = (),
+    tick: Callable[[], None] = lambda: None,
+) -> Built:
+    with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
+        desk = _Desk(design, pool)
+        groups = []
+        for material in materials:
+            sources = [material.pieces[name] for name in design.names]
+            sounds = desk.alike([*sources, *filter(None, [material.theme])], material.name)
+            groups.append(
+                Group(
+                    name=material.name,
+                    data_set=material.data_set,
+                    style=material.style,
+                    theme=sounds[-1] if material.theme else None,
+                    pieces=dict(zip(design.names, sounds, strict=False)),
+                )
+            )
+            for _ in sources:
+                tick()
+        pairs = [[m.theme, *m.pieces.values()][:2] for m in spare if m.theme] or [
+            _stock("theme", name) for name in ("running", "minor")
+        ]
+        examples = [desk.alike(pair, "an example") for pair in pairs[: design.examples]]
+        practice = _stock("theme", "broken", "minor")[: 3 if design.practice else 1]
+        stock = desk.alike(practice, "the practice", min(design.seconds, PRACTICE_SECONDS))
+    orders = TONE_ORDERS if design.headphones else ()
+    content = Content(
+        design=design,
+        groups=tuple(groups),
+        volume=stock[0],
+        examples=tuple((theme, variation) for theme, variation in examples),
+        practice=tuple(stock) if design.practice else (),
+        tones=tuple(desk.keep(tones(order, design.loudness), "tones") for order in orders),
+        remarks=(*remarks, *desk.remarks),
+    )
+    return content, desk.mp3s
+
+
+def _stock(*names: str) -> list[Source]:
+    return [Source(read_theme(ASSETS / f"music/{name}.abc").piece, name) for name in names]
+
+
+class _Desk:
+    """Renders sounds, and collects their files and what the researcher should know of them."""
+
+    def __init__(self, design: Design, pool: ThreadPoolExecutor) -> None:
+        self.design, self.pool = design, pool
+        self.mp3s: dict[str, bytes] = {}
+        self.remarks: list[str] = []
+
+    def alike(self, sources: Sequence[Source], name: str, most: float = 0) -> list[Sound]:
+        """All cut to the shortest, unless that is much shorter than the rest."""
+        most = most or self.design.seconds
+        raw = list(self.pool.map(lambda source: _samples(source, most), sources))
+        lengths = [min(len(samples) / SAMPLE_RATE, most) for samples in raw]
+        seconds = max(min(lengths), LIKE_LENGTH * median(lengths), 1)
+        for source, length in zip(sources, lengths, strict=True):
+            if length < seconds - 0.5:
+                self.remarks.append(
+                    f"{name}: {source.origin} lasts {length:.0f} s of the group's {seconds:.0f}, "
+                    "and silence fills the rest."
+                )
+
+        def finish(source: Source, samples: Samples) -> Sound:
+            sound = fitted(samples, seconds, self.design.loudness, source.origin)
+            return self.keep(sound, source.origin)
+
+        return list(self.pool.map(finish, sources, raw))
+
+    def keep(self, samples: Samples, origin: str) -> Sound:
+        mp3 = to_mp3(samples)
+        self.mp3s[digest_of(mp3)] = mp3
+        return Sound(digest=digest_of(mp3), seconds=len(samples) / SAMPLE_RATE, origin=origin)
+
+
+def _samples(source: Source, seconds: float) -> Samples:
+    if isinstance(source.music, Path):
+        return recorded(source.music, source.origin, seconds)
+    return played(source.music, seconds)
