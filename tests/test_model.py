@@ -1,5 +1,7 @@
 """Words, the network and weights files."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +14,7 @@ from core.models import words as note_words
 from core.models.attention import Cache
 from core.models.brief import Brief, Cues
 from core.models.controls import Guide
+from core.models.steps import STAGES, ExportedSteps, Steps, steps_for
 from core.models.studio import Studio, preceding
 from core.models.weights import Weights, load_weights, save_weights
 from core.models.words import LENGTHS, STEP
@@ -60,6 +63,30 @@ def test_stepping_equals_the_full_pass(tiny_model, inputs, prefill, padding):
     parts = [slice(first), *(slice(k, k + 1) for k in range(first, padded[0].shape[1]))]
     stepped = torch.cat([run(tiny_model, padded, part, cache) for part in parts], 1)
     torch.testing.assert_close(stepped[:, padding:], expected, atol=2e-4, rtol=1e-3)
+
+
+@torch.inference_mode()
+@pytest.mark.parametrize("read", [0, 20])
+def test_the_shipped_graphs_equal_the_model(inputs, read):
+    """If this fails after a change to the model, run `python -m train.export`."""
+    model, rng = load_model("studio").model, np.random.default_rng(0)
+    assert steps_for(model) is ExportedSteps or not model.pitches.is_cpu
+    previous, then, *cues = (tensor.numpy().repeat(3, 0) for tensor in inputs)
+    context = np.array([0, 7, 2]) * bool(read), previous[:, :read], Cues(*(c[:, :20] for c in cues))
+    both = [kind(copy.deepcopy(model).cpu(), *context) for kind in (Steps, ExportedSteps)]
+    rows = np.arange(3)
+    for at in range(previous.shape[1]):
+        if at == 9:
+            rows = rows[kept := np.array([False, True, True])]
+            for steps in both:
+                steps.keep(kept)
+        names = "previous", "then", *Cues._fields
+        given = {
+            n: v[rows, at : at + 1] for n, v in zip(names, (previous, then, *cues), strict=True)
+        }
+        for stage in STAGES:
+            np.testing.assert_allclose(*(steps.run(stage, **given) for steps in both), atol=2e-3)
+            given = {"chosen": rng.integers(len(LENGTHS), size=(len(rows), 1))}
 
 
 @torch.inference_mode()

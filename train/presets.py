@@ -137,13 +137,15 @@ VARIATION_PAPER = PaperVariationRecipe(
     validation_batches=2,
 )
 VARIATION_SMALL = VariationRecipe(
-    sizes=VariationConfig(128, layers=3, heads=4, hidden=384, dropout=0, section=192),
+    sizes=VariationConfig(
+        128, layers=3, heads=4, hidden=384, dropout=0, section=192, temperature=0.85
+    ),
     sources=VARIATION_PAPER.sources,
     loss_weights={"theme": 0.5, "variation": 1},
     batch_words=2048,
     learning_rate=2e-3,
     weight_decay=0.05,
-    steps=2400,
+    steps=1500,
 )
 MARKOV = "vama"
 """It is counted and not trained, so it has no recipe."""
@@ -159,6 +161,7 @@ def _variation_presets() -> Iterator[tuple[str, Recipe]]:
         small, paper = (replace(r.sizes, **parts) for r in (VARIATION_SMALL, VARIATION_PAPER))
         if not paper.relative:
             paper = replace(paper, hidden=1024)
+        yield f"{name}-start", replace(VARIATION_SMALL, sizes=small, copying=True, steps=600)
         yield f"{name}-small", replace(VARIATION_SMALL, sizes=small)
         yield f"{name}-paper", replace(VARIATION_PAPER, sizes=paper)
 

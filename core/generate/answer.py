@@ -116,10 +116,11 @@ def _write(repertoire: Repertoire, request: Request, listener: Listener) -> None
                 take = Take(request.finished(piece), request, number, request.seed, shared)
                 notes = places(piece.notes).tobytes()
                 # The papers' models are shown as they are, copies and all.
-                copies = isinstance(model, Studio) and len(take.borrowed_bars) >= COPIED_BARS
-                alike = notes in heard or too_close(take) or copies
+                ours = isinstance(model, Studio)
+                copies = ours and (too_close(take) or len(take.borrowed_bars) >= COPIED_BARS)
+                alike = notes in heard or copies
                 strays[number] += alike
-                if attempt == ATTEMPTS - 1 or not (alike or off_key(request, piece)):
+                if attempt == ATTEMPTS - 1 or not (alike or (ours and off_key(request, piece))):
                     heard.add(notes)
                     waiting.remove(number)
                     done += 1

@@ -44,3 +44,6 @@ class Plan:
     """The figures of the user's music, which it is free to quote."""
     tune: Notes = field(default_factory=make_notes)
     """The notes to bring out, where they are not the top line."""
+    varied: Notes = field(default_factory=make_notes)
+    closeness: float = 1
+    """The share of notes in common with `varied`, if there are any, that it should not exceed."""

@@ -10,16 +10,14 @@ from functools import partial
 from itertools import compress, pairwise
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from core.generate.loop import OnProgress, Span
 from core.generate.repertoire import Repertoire
 from core.generate.writer import Writer
-from core.models.attention import Cache
-from core.models.brief import Cues
+from core.models.brief import FEATURE_STARTS, Cues
 from core.models.controls import EDGES
-from core.models.studio import Studio, preceding
+from core.models.steps import Steps, steps_for
+from core.models.studio import Studio
 from core.models.words import MAX_GAP, REST, STEP, STEPS_PER_QUARTER
 from core.music.metre import Floats, Ints
 
@@ -28,6 +26,7 @@ SPAN = 32 * STEPS_PER_QUARTER
 MAX_CONTEXT_WORDS = 160
 _PRESSED = [list(EDGES).index(name) for name in ("style", "peak")]
 """The controls that guidance presses on the model, by their columns among its features."""
+_CLOSENESS, _LEAST_CLOSENESS = list(EDGES).index("closeness"), FEATURE_STARTS["closeness"]
 GAP_SHARE, LENGTH_SHARE = 0.5, 0.8
 """Of the guidance that pitches get. With all of it, textures thin out and blur."""
 REWRITES = 2
@@ -96,15 +95,14 @@ class _Span(Span):
         report: Callable[[], None],
     ) -> None:
         self.settle, self.report, self.steps = settle, report, 0
-        self.model, self.writers, self.guidance = model, writers, guidance
+        self.writers, self.guidance = writers, guidance
         self.start, self.stop = start, stop
         self.copies = 1 if guidance == 1 else 2
-        self.device = model.pitches.device
         tables = [writer.cues(start, stop) for writer in writers]
         self.table = Cues(*(self._rows(np.stack(column)) for column in zip(*tables, strict=True)))
         self.table.features[len(writers) :, :, _PRESSED] = 0
-        self.row_numbers = torch.arange(len(self.table.features), device=self.device)[:, None]
-        self.cache, self.previous, self.then = self._read_context()
+        self.row_numbers = np.arange(len(self.table.features))[:, None]
+        self.model, self.previous, self.then = self._read_context(model)
 
     def unfinished(self) -> list[bool]:
         return [writer.now < self.stop for writer in self.writers]
@@ -114,12 +112,14 @@ class _Span(Span):
         self.writers = list(compress(self.writers, going))
         self.row_numbers = self.row_numbers[rows]
         self.previous, self.then = self.previous[rows], self.then[rows]
-        self.cache.keep(rows)
+        self.model.keep(rows)
 
     def step(self) -> None:
         cues = self._cues_at(np.array([[writer.now] for writer in self.writers]))
-        state = self.model(self.previous, self.then, cues, self.cache)
-        self.previous, self.then = self._write_words(state, self.previous, cues), cues.clock
+        if any(lowered := [writer.restraint() for writer in self.writers]):
+            asked = cues.features[:, 0, _CLOSENESS]
+            asked -= np.minimum(self._rows(np.array(lowered)), (asked - _LEAST_CLOSENESS).clip(0))
+        self.previous, self.then = self._write_words(cues), cues.clock
         self.steps += 1
         finished = [writer for writer in self.writers if writer.now >= self.stop]
         for writer in finished:
@@ -127,42 +127,40 @@ class _Span(Span):
         if finished or self.steps % REPORT_STEPS == 0:
             self.report()
 
-    def _write_words(self, state: Tensor, previous: Tensor, cues: Cues[Tensor]) -> Tensor:
+    def _write_words(self, cues: Cues[np.ndarray]) -> Ints:
         """Have each writer choose and write one word. Returns them as [B, 1, 3]."""
-        model, writers = self.model, list(enumerate(self.writers))
-        words = np.zeros((3, len(writers), 1), np.int64)
-        pitches, gaps, lengths = words[..., 0]
+        run, writers = self.model.run, self.writers
+        words = np.empty((3, self.copies, len(writers)), np.int64)
+        chosen = words.reshape(3, -1, 1)
 
-        logits = self._guided(model.pitch_logits(state, previous, cues), 1)
-        pitches[:] = [writer.choose_pitch(logits[i]) for i, writer in writers]
-        state = model.after_pitch(state, self._rows(words[0]), previous, cues)
-        logits = self._guided(model.gap_logits(state, cues), GAP_SHARE)
-        gaps[:] = [writer.choose_gap(logits[i], pitches[i]) for i, writer in writers]
-        state = model.after_gap(state, self._rows(words[1]))
-        logits = self._guided(model.length_head(state), LENGTH_SHARE)
-        lengths[:] = [writer.choose_length(logits[i], pitches[i]) for i, writer in writers]
+        scores = self._guided(
+            run("pitch", previous=self.previous, then=self.then, **cues._asdict()), 1
+        )
+        words[0] = pitches = list(map(Writer.choose_pitch, writers, scores))
+        scores = self._guided(run("gap", chosen=chosen[0]), GAP_SHARE)
+        words[1] = gaps = list(map(Writer.choose_gap, writers, scores, pitches))
+        scores = self._guided(run("length", chosen=chosen[1]), LENGTH_SHARE)
+        words[2] = lengths = list(map(Writer.choose_length, writers, scores, pitches))
+        touches = run("touch", chosen=chosen[2]).tolist()
+        for writer, word, touch in zip(
+            writers, zip(pitches, gaps, lengths, strict=True), touches, strict=False
+        ):
+            writer.write(word, touch)
+        return chosen.transpose(1, 2, 0).copy()
 
-        written = self._rows(words.transpose(1, 2, 0))
-        touches = model.velocity(state, written[..., 2])[:, 0].tolist()
-        for i, writer in writers:
-            writer.write((int(pitches[i]), int(gaps[i]), int(lengths[i])), touches[i])
-        return written
-
-    def _read_context(self) -> tuple[Cache, Tensor, Tensor]:
-        """A cache of what each take has so far, the last words, and their clock."""
+    def _read_context(self, model: Studio) -> tuple[Steps, Ints, Floats]:
+        """The model, once it has read what each take has so far; the last words; their clock."""
         contexts = [self._context(writer) for writer in self.writers]
         width = max(len(context) for context in contexts)
         padding = np.array([width - len(context) for context in contexts])
-        cache = Cache(self._rows(padding))
         # Padding is a rest at the first onset, which is just what comes before a first word.
         rows = np.zeros((len(contexts), max(width, 1), 4), np.int64)
         for row, context in zip(rows, contexts, strict=True):
             row[:, 3] = context[0, 3] if len(context) else self.start
             row[len(row) - len(context) :] = context if len(context) else row[:0]
         words, cues = self._rows(rows[..., :3]), self._cues_at(rows[..., 3])
-        if width:
-            self.model(*preceding(words, cues.clock), cues, cache)
-        return cache, words[:, -1:], cues.clock[:, -1:]
+        steps = steps_for(model)(model, self._rows(padding), words[:, :width], cues)
+        return steps, words[:, -1:], cues.clock[:, -1:]
 
     def _context(self, writer: Writer) -> Ints:
         """Rows of (pitch, gap, length, onset) that read as a passage of their own."""
@@ -180,17 +178,17 @@ class _Span(Span):
             rows.insert(0, (REST, gap, 0, onset - gap))
         return np.array(rows)
 
-    def _rows(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.concatenate([array] * self.copies)).to(self.device)
+    def _rows(self, array: np.ndarray) -> np.ndarray:
+        return array if self.copies == 1 else np.concatenate([array, array])
 
-    def _cues_at(self, steps: Ints) -> Cues[Tensor]:
+    def _cues_at(self, steps: Ints) -> Cues[np.ndarray]:
         """Cues for [writers, T] steps."""
         index = self.row_numbers, self._rows(steps - self.start)
         return Cues(*(column[index] for column in self.table))
 
-    def _guided(self, logits: Tensor, share: float) -> Floats:
-        """[B, 1, classes] to [writers, classes]."""
-        scores = logits[:, 0].log_softmax(-1).cpu().numpy().astype(float)
+    def _guided(self, scores: Floats, share: float) -> Floats:
+        """[B, classes] to [writers, classes]."""
+        scores = scores.astype(float)
         if self.copies == 1:
             return scores
         styled, plain = scores[: len(self.writers)], scores[len(self.writers) :]

@@ -89,6 +89,8 @@ def plan_variation(request: Vary, style: Style | None, rng: np.random.Generator)
         turns=turns,
         own=own,
         tune=tune,
+        varied=white.notes[: 0 if request.keep or request.technique else None],
+        closeness=request.closeness,
     )
     return set_between(plan, *request.surroundings) if any(request.surroundings) else plan
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from core.generate.heat import Heat
 from core.generate.plan import Plan
+from core.generate.restraint import Restraint
 from core.generate.rules import KEYS, SHORTEST_GAP, Mask, Timetable
 from core.measure.originality import COPIED_BARS, shipped_index
 from core.measure.texture import CLASHES
@@ -54,6 +55,7 @@ class _Mark(NamedTuple):
     notes: int
     tune: _Tune
     clashes: int
+    shared: int
 
 
 class Writer:
@@ -69,7 +71,8 @@ class Writer:
         """Each word's step."""
         self._notes: list[tuple[int, int, int, float]] = []
         self._chord: list[int] = []
-        self._tune, self._clashes = _Tune(), 0
+        self._tune, self._clashes, self._shared = _Tune(), 0, 0
+        self._restraint = Restraint(plan.varied, plan.closeness, grid) if len(plan.varied) else None
         self._shift = plan.frame.key.to_white_keys
         self._keyboard = (KEYS - self._shift >= LOWEST) & (KEYS - self._shift <= HIGHEST)
         if len(plan.past):
@@ -101,12 +104,23 @@ class Writer:
 
     def mark(self) -> _Mark:
         return _Mark(
-            self.now, len(self.words), len(self._notes), replace(self._tune), self._clashes
+            self.now,
+            len(self.words),
+            len(self._notes),
+            replace(self._tune),
+            self._clashes,
+            self._shared,
         )
 
     def rewind(self, mark: _Mark) -> None:
         del self.words[mark.words :], self.onsets[mark.words :], self._notes[mark.notes :]
         self.now, self._tune, self._clashes = mark.now, replace(mark.tune), mark.clashes
+        self._shared = mark.shared
+
+    def restraint(self) -> int:
+        """Bins by which the closeness control is to be lowered now."""
+        written = len(self._notes) - len(self.plan.past)
+        return self._restraint.bins(self.now, written, self._shared) if self._restraint else 0
 
     def has_copied(self, since: int) -> bool:
         """Whether, since this step, it has copied the training music or a phrase of its own."""
@@ -184,6 +198,8 @@ class Writer:
             ticks = min(ticks, (self.table.end - self.now) * STEP)
             self._notes.append((self.now * STEP, ticks, pitch, touch))
             self._clashes += any(above - pitch in CLASHES for above in self._chord)
+            if self._restraint:
+                self._shared += self.now * STEP * 128 + pitch in self._restraint.places
             if not self._chord:
                 ruled = self.now in self.table.melody or self.now in self.table.ornaments
                 self._tune.hear(pitch, self.now, surely=ruled)

@@ -23,7 +23,19 @@ class Cache:
         self.tables: dict[nn.Module, Tensor] = {}
         """What a layer has worked out once, for all rows."""
 
-    def mask(self, steps: int) -> Tensor | None:
+    def advance(self, steps: int) -> None:
+        """Every layer has now seen this many more words."""
+        self.length += steps
+
+    def stores(self) -> list[Tensor]:
+        """Each layer's keys and values, [2, B, H, length, D]."""
+        return [store[:, :, :, : self.length] for store in self._stores.values()]
+
+    def attend(self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        """To the new keys and values [B, H, T, D], which are kept, and to all before them."""
+        return F.scaled_dot_product_attention(q, *self.extend(layer, k, v), self._mask(q.shape[2]))
+
+    def _mask(self, steps: int) -> Tensor | None:
         """Which keys each of the next `steps` queries may see: [B, 1, steps, length + steps]."""
         if steps == 1 and not self.padded:
             return None
@@ -127,12 +139,11 @@ class RotaryAttention(nn.Module):
         rotation, cache, present, _ = context
         qk, v = _split(self.qkv(x), self.heads).split([2, 1])
         (q, k), v = rotation.apply(qk) if rotation else qk, v.squeeze(0)
-        mask = None if present is None else present[:, None, None]
         if cache is not None:
-            mask = cache.mask(x.shape[1])
-            k, v = cache.extend(self, k, v)
-        causal = cache is None and present is None
-        mixed = F.scaled_dot_product_attention(q, k, v, mask, is_causal=causal)
+            mixed = cache.attend(self, q, k, v)
+        else:
+            mask = None if present is None else present[:, None, None]
+            mixed = F.scaled_dot_product_attention(q, k, v, mask, is_causal=present is None)
         return self.out(mixed.transpose(1, 2).flatten(2))
 
 

@@ -79,7 +79,7 @@ class Stack(nn.ModuleList):
         for block in self:
             x = block(x, context)
         if context.cache is not None:
-            context.cache.length += x.shape[1]
+            context.cache.advance(x.shape[1])
         return norm(x)
 
 

@@ -38,7 +38,9 @@ FEATURE_SIZES = {
     **dict.fromkeys((*NEARBY_PITCHES, "struck"), 128),
     **dict.fromkeys(("root", "bass", "chord_tone", "next_bass", "next_chord_tone"), 12),
 }
-_STARTS = dict(zip(FEATURE_SIZES, accumulate(FEATURE_SIZES.values(), initial=1), strict=False))
+FEATURE_STARTS = dict(
+    zip(FEATURE_SIZES, accumulate(FEATURE_SIZES.values(), initial=1), strict=False)
+)
 FEATURES = 1 + sum(FEATURE_SIZES.values())
 """Rows in the table of features. Row 0 stands for anything not given."""
 
@@ -78,7 +80,9 @@ class Brief:
             **self._melody_at(ticks),
             **self._chords_at(ticks),
         }
-        features = [np.where(seen[name] < 0, 0, seen[name] + row) for name, row in _STARTS.items()]
+        features = [
+            np.where(seen[name] < 0, 0, seen[name] + row) for name, row in FEATURE_STARTS.items()
+        ]
         distances = np.column_stack([seen[name] for name in (*LANDMARKS, "since_beat")])
         bar_start, bar_end = self.grid.barlines[bar], self.grid.barlines[bar + 1]
         clock = steps / STEPS_PER_QUARTER, bar + (ticks - bar_start) / (bar_end - bar_start)

@@ -99,20 +99,25 @@ class Studio(Generator):
         """
         pitch, gap, length = previous.unbind(-1)
         x = (
-            self.features(cues.features.flatten(0, 1)).unflatten(0, pitch.shape)
+            self._summed(cues.features)
             + self.last_pitch(pitch)
             + self.last_class(pitch % 12)
             + self.last_gap(gap)
             + self.last_length(length)
             + self.guide_pitch(_still_to_come(previous, cues)[..., 0])
         )
-        start = 0 if cache is None else cache.length
-        count = torch.arange(start, start + x.shape[1], device=x.device)
+        count = torch.arange(x.shape[1], device=x.device) + (0 if cache is None else cache.length)
         times = torch.cat(
-            [torch.stack([cues.clock, then]), count[:, None].expand(2, *pitch.shape, 1)], -1
+            [torch.stack([cues.clock, then]), count.float()[:, None].expand(2, *pitch.shape, 1)], -1
         )
         context = Context(self.clocks(times), cache)
         return self.stack(x, context) + self.style(cues.features[..., 0])
+
+    def _summed(self, features: Tensor) -> Tensor:
+        if torch.compiler.is_exporting():  # ONNX has no bag of embeddings but a slow loop
+            given = (features > 0).float()[..., None, :]
+            return (given @ F.embedding(features, self.features.weight)).squeeze(-2)
+        return self.features(features.flatten(0, 1)).unflatten(0, features.shape[:2])
 
     def pitch_logits(self, state: Tensor, previous: Tensor, cues: Cues[Tensor]) -> Tensor:
         anchors = torch.cat(

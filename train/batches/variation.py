@@ -67,16 +67,16 @@ class VariationRecipe(Recipe):
     sizes: VariationConfig
     corpus: str = PAIRS_NAME
     needs: str = "pairs of a theme and a variation"
-    copies: float = 0
-    """The share of rows in which a passage follows itself."""
+    copying: bool = False
+    """Whether each passage follows itself. A small model then learns to look at the theme,
+    which on real pairs alone takes it far longer."""
 
     def build(self, songs: list[Song], start: Network | None) -> Network:
-        """From a start it takes the weights that fit."""
         model = VariationTransformer(self.sizes)
         if start:
-            if replace(self.sizes, **{k: getattr(start.config, k) for k in _FREE}) != start.config:
-                raise InputError("those weights have other sizes than this preset")
-            model.load_state_dict(start.state_dict(), strict=False)
+            if replace(start.config, temperature=self.sizes.temperature) != self.sizes:
+                raise InputError("those weights are of another system, or of another size")
+            model.load_state_dict(start.state_dict())
         return model
 
     def batches(
@@ -96,15 +96,12 @@ class VariationRecipe(Recipe):
             while True:
                 for index in rng.choice(len(pairs), 1024, p=weights / weights.sum()):
                     pair, options = pairs[index], choices[pairs[index].source]
-                    if rng.random() < self.copies:
+                    if self.copying:
                         pair = pair._replace(theme=pair.variation)
                     first = int(rng.integers(max(len(pair.theme) - 1, 1)))
                     yield pair.row(first, self.sizes.section, *options[rng.integers(len(options))])
 
         return grouped(rows(), len, self.batch_words, rng)
-
-
-_FREE = "measure_level", "section", "temperature", "dropout"
 
 
 @dataclass(frozen=True, kw_only=True)
