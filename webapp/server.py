@@ -2,15 +2,16 @@
 
 import os
 import signal
+import webbrowser
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Thread
 
 from core.errors import InputError
+from core.learn.library import styles_folder
 from core.limits import MAX_FILE_BYTES
-
-PAGE = Path(__file__).parents[1] / "assets/page"
-MAX_QUEUE = 32
+from webapp.host import Host
+from webapp.tasks import warm_up
+from webapp.worker import Worker
 
 
 def serve(host: str = "127.0.0.1", port: int | None = None, open_browser: bool = False) -> None:
@@ -19,29 +20,29 @@ def serve(host: str = "127.0.0.1", port: int | None = None, open_browser: bool =
     with TemporaryDirectory(prefix="ritornello-") as cache:
         os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=cache)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        import gradio as gr
+        worker = Worker(warm_up)  # it loads torch while this process loads Gradio
+        from webapp.endpoints import Endpoints
+        from webapp.site import PAGE, site
 
-        from webapp.page import build_page
-
-        page = build_page().queue(max_size=MAX_QUEUE, api_open=False)
+        here = Host.listening_on(host, styles_folder().parent)
+        blocks = Endpoints(here, worker, Path(cache)).blocks()
         try:
-            _, url, _ = page.launch(
+            _, url, _ = blocks.launch(
                 server_name=host,
                 server_port=port,
-                inbrowser=open_browser,
+                app_kwargs=site(here),
                 prevent_thread_lock=True,
                 quiet=True,
                 share=False,
                 show_error=False,
                 max_file_size=MAX_FILE_BYTES,
+                blocked_paths=[str(here.home)],
+                state_session_capacity=100,
                 run_history=False,
                 enable_monitoring=False,
                 mcp_server=False,
                 ssr_mode=False,
                 strict_cors=True,
-                footer_links=[],
-                theme=gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"]),
-                css_paths=PAGE / "page.css",
                 favicon_path=PAGE / "icon.svg",
             )
         except OSError as error:
@@ -49,12 +50,6 @@ def serve(host: str = "127.0.0.1", port: int | None = None, open_browser: bool =
                 f"cannot listen on {host}:{port or 7860}; try another --port"
             ) from error
         print(f"Ritornello is at {url} (Ctrl+C stops it)", flush=True)
-        Thread(target=_warm_up, daemon=True).start()
-        page.block_thread()
-
-
-def _warm_up() -> None:
-    """Load torch and the weights while the visitor is still choosing."""
-    import ritornello
-
-    ritornello.compose("calm", bars=1, takes=1)
+        if open_browser:
+            webbrowser.open(f"{url}#{here.last_key()}")
+        blocks.block_thread()

@@ -26,13 +26,11 @@ class Sample(NamedTuple):
 
 class Bank(NamedTuple):
     samples: list[Sample]
-    gain: float
-    """What the sound was multiplied by, so that it peaks at full scale."""
     flac: bytes
 
 
 def sample_bank(font: Path = PIANO) -> Bank:
-    """Dry notes, end to end. The shipped piano has one timbre at every velocity."""
+    """Dry notes end to end, up to full scale. The shipped piano has only one timbre."""
     import soundfile
 
     samples, events, start = [], [], 0
@@ -48,8 +46,7 @@ def sample_bank(font: Path = PIANO) -> Bank:
     for sample in samples:
         end = round((sample.start + sample.seconds) * RATE) - RATE // 20
         sound[end - len(fade) : end] *= fade
-    gain = 0.99 / max(float(sound.max()), -float(sound.min()), 1e-6)
-    sound *= gain
+    sound *= 0.99 / max(float(sound.max()), -float(sound.min()), 1e-6)
     buffer = io.BytesIO()
     soundfile.write(buffer, sound, RATE, "PCM_16", format="FLAC", compression_level=0.2)
-    return Bank(samples, gain, buffer.getvalue())
+    return Bank(samples, buffer.getvalue())

@@ -1,0 +1,67 @@
+// Ask for takes, and show them as they are written. One request runs at a time, and others follow.
+
+import { $ } from "./dom.js";
+import { queued } from "./server.js";
+import { added, discard, put, select, setMusic, state } from "./state.js";
+import { counted } from "./words.js";
+
+let [latest, stopper, waiting] = [Promise.resolve(), new AbortController(), 0];
+
+export function queuePlace(ahead) {
+  return ahead ? `Number ${ahead + 1} in the queue` : "Next in the queue";
+}
+
+function showProgress(text, share) {
+  $("#job-status").textContent = text;
+  $("#job-progress").value = share;
+}
+
+/** `arrival` says how the first take comes on to the stage. Throws a refusal. */
+export async function write(order, source, arrival = { bar: 0 }) {
+  const { signal } = stopper;
+  waiting += 1;
+  $("#job").hidden = false;
+  const job = latest.then(() => signal.aborted || run({ order, source }, arrival, signal));
+  latest = job.catch(() => {});
+  try {
+    await job;
+  } finally {
+    waiting -= 1;
+    $("#job").hidden = !waiting;
+  }
+}
+
+async function run(job, arrival, signal) {
+  const before = state.selected;
+  let slots = [];
+  showProgress("Writing…", 0);
+  try {
+    for await (const message of queued("write", job, signal)) {
+      if ("ahead" in message) showProgress(queuePlace(message.ahead), 0);
+      if ("progress" in message) showProgress("Writing…", message.progress);
+      if (message.slots) {
+        slots = message.slots.map((slot) => ({ ...slot, kind: "take", order: job.order }));
+        put(...slots);
+        select(slots[0].id, arrival);
+      }
+      if (message.view) setMusic(slots[message.slot].id, message.view);
+      if (message.card) put(message.card);
+    }
+  } finally {
+    const isWritten = ({ id }) => state.cards.get(id)?.facts;
+    const written = slots.filter(isWritten);
+    const lost = slots.filter((slot) => !isWritten(slot));
+    if (lost.some(({ id }) => id === state.selected)) select(written[0]?.id ?? before);
+    discard(lost);
+    if (written.length) await added(`writing ${counted(written.length, "take")}`, written, before);
+  }
+}
+
+/** Takes that are finished stay. Returns whether there was anything to stop. */
+export function stop() {
+  stopper.abort();
+  stopper = new AbortController();
+  return waiting > 0;
+}
+
+$("#stop").onclick = stop;
