@@ -280,6 +280,6 @@ def _theme_options(
 
 
 def _generate(request: Request, model: str, on_progress: Progress) -> list[Take]:
-    from core.generate.answer import generate  # torch takes a second or two to import
+    from core.generate.answer import generate
 
     return generate(request, model, on_progress)

@@ -1,6 +1,7 @@
 """Words, the network and weights files."""
 
-import copy
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,7 +15,8 @@ from core.models import words as note_words
 from core.models.attention import Cache
 from core.models.brief import Brief, Cues
 from core.models.controls import Guide
-from core.models.steps import STAGES, ExportedSteps, Steps, steps_for
+from core.models.exported import Graphs
+from core.models.steps import STAGES, TorchSteps
 from core.models.studio import Studio, preceding
 from core.models.weights import Weights, load_weights, save_weights
 from core.models.words import LENGTHS, STEP
@@ -66,14 +68,18 @@ def test_stepping_equals_the_full_pass(tiny_model, inputs, prefill, padding):
 
 
 @torch.inference_mode()
-@pytest.mark.parametrize("read", [0, 20])
+@pytest.mark.parametrize("read", [0, 1, 20])
 def test_the_shipped_graphs_equal_the_model(inputs, read):
     """If this fails after a change to the model, run `python -m train.export`."""
-    model, rng = load_model("studio").model, np.random.default_rng(0)
-    assert steps_for(model) is ExportedSteps or not model.pitches.is_cpu
+    weights, rng = load_model("studio"), np.random.default_rng(0)
+    assert isinstance(weights.stepper, Graphs)
     previous, then, *cues = (tensor.numpy().repeat(3, 0) for tensor in inputs)
-    context = np.array([0, 7, 2]) * bool(read), previous[:, :read], Cues(*(c[:, :20] for c in cues))
-    both = [kind(copy.deepcopy(model).cpu(), *context) for kind in (Steps, ExportedSteps)]
+    context = (
+        np.array([0, 7, 2]) * (read > 7),
+        previous[:, :read],
+        Cues(*(c[:, :read] for c in cues)),
+    )
+    both = weights.stepper(*context), TorchSteps(weights.model, *context)
     rows = np.arange(3)
     for at in range(previous.shape[1]):
         if at == 9:
@@ -87,6 +93,15 @@ def test_the_shipped_graphs_equal_the_model(inputs, read):
         for stage in STAGES:
             np.testing.assert_allclose(*(steps.run(stage, **given) for steps in both), atol=2e-3)
             given = {"chosen": rng.integers(len(LENGTHS), size=(len(rows), 1))}
+
+
+def test_composing_needs_no_torch():
+    code = (
+        "import ritornello, sys; ritornello.compose('sad', bars=20, takes=1); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "onnxruntime" in modules
+    assert "torch" not in modules
 
 
 @torch.inference_mode()

@@ -12,22 +12,41 @@ from torch import Tensor, nn
 from torch.export import Dim
 
 from core.models.attention import Cache
+from core.models.blocks import Sizes
 from core.models.brief import Brief
+from core.models.exported import SIZES, Values
 from core.models.shipped import GRAPHS
-from core.models.steps import EXPORTED, STAGES, Values
+from core.models.steps import STAGES, read
 from core.models.studio import Studio
 from core.music.metre import COMMON_TIME, lay_out
 
 OPSET = 23
-BATCH, CACHED = 3, 5
+EXPORTED = Sizes(**SIZES)
+BATCH, WORDS = 3, 5
 
 
-class _Buffers(Cache):
-    """A cache that is only read. The new keys and values are gathered for the caller to store."""
+class _Reading(Cache):
+    """An empty cache that stores nothing. Keys and values are gathered for the caller to store."""
 
     def __init__(self, values: Values) -> None:
-        self.values, self.length = values, values["position"]
+        self.padding, self.length = values["padding"], 0
         self.new: list[Tensor] = []
+
+    def attend(self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        self.new += [k, v]
+        logits = q * q.shape[-1] ** -0.5 @ k.mT
+        return logits.masked_fill(~self.mask(q.shape[2]), -torch.inf).softmax(-1) @ v
+
+    def advance(self, steps: int) -> None:
+        """The caller counts."""
+
+
+class _Stepping(_Reading):
+    """One more word, after those in the caller's buffers."""
+
+    def __init__(self, values: Values) -> None:
+        super().__init__(values)
+        self.values, self.length = values, values["position"]
 
     def attend(self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         keys, values = (self.values[f"store{len(self.new) + n}"] for n in range(2))
@@ -37,9 +56,6 @@ class _Buffers(Cache):
         weights = torch.cat([(q * k).sum(-1, keepdim=True), past], -1).softmax(-1)
         return weights[..., :1] * v + weights[..., 1:] @ values
 
-    def advance(self, steps: int) -> None:
-        """The caller counts."""
-
 
 class _Stage(nn.Module):
     def __init__(self, model: Studio, stage: str) -> None:
@@ -47,33 +63,40 @@ class _Stage(nn.Module):
         self.model, self.stage = model, stage
 
     def forward(self, values: Values) -> tuple[Tensor, ...]:
-        cache = _Buffers(values)
+        if self.stage == "read":
+            cache = _Reading(values)
+            read(self.model, values | {"cache": cache})
+            return (torch.stack(cache.new),)
+        cache = _Stepping(values)
         state, found = STAGES[self.stage](self.model, values | {"cache": cache})
         new = [torch.stack(cache.new)[:, :, :, 0]] if cache.new else []
         return state.clone(), found, *new
 
 
-def _example() -> tuple[Values, Values]:
+def _example(stage: str) -> tuple[Values, Values]:
     """Inputs, and which of their axes may have any size."""
-    cues = Brief(lay_out((COMMON_TIME,)), {}).cues(np.arange(BATCH))
-    values = {name: torch.from_numpy(cue)[:, None] for name, cue in cues._asdict().items()} | {
-        "previous": torch.zeros(BATCH, 1, 3, dtype=torch.int64),
-        "then": torch.zeros(BATCH, 1, 2),
-        "state": torch.zeros(BATCH, 1, EXPORTED.width),
-        "chosen": torch.zeros(BATCH, 1, dtype=torch.int64),
-        "masks": torch.zeros(BATCH, CACHED),
-    }
-    batch, cached = Dim("batch"), Dim("cached")
-    axes: Values = {name: {0: batch} for name in values} | {"masks": {0: batch, 1: cached}}
-    for number in range(2 * EXPORTED.layers):
-        shape = BATCH, EXPORTED.heads, CACHED, EXPORTED.width // EXPORTED.heads
-        values[f"store{number}"], axes[f"store{number}"] = torch.zeros(shape), {0: batch, 2: cached}
+    batch, words, length = Dim("batch"), Dim("words"), WORDS if stage == "read" else 1
+    cues = Brief(lay_out((COMMON_TIME,)), {}).cues(np.arange(length))
+    values = {name: torch.from_numpy(np.stack([c] * BATCH)) for name, c in cues._asdict().items()}
+    values["words" if stage == "read" else "previous"] = torch.zeros(BATCH, length, 3).long()
+    axes: Values = {name: {0: batch} | ({1: words} if length > 1 else {}) for name in values}
+    head = EXPORTED.heads, WORDS, EXPORTED.width // EXPORTED.heads
+    for name, (shape, dtype, axis) in {
+        "padding": ((), torch.int64, None),
+        "then": ((1, 2), torch.float32, None),
+        "state": ((1, EXPORTED.width), torch.float32, None),
+        "chosen": ((1,), torch.int64, None),
+        "masks": ((WORDS,), torch.float32, 1),
+        **{f"store{n}": (head, torch.float32, 2) for n in range(2 * EXPORTED.layers)},
+    }.items():
+        values[name] = torch.zeros(BATCH, *shape, dtype=dtype)
+        axes[name] = {0: batch} | ({axis: Dim("cached")} if axis else {})
     return values | {"position": torch.tensor(0)}, axes | {"position": None}
 
 
 def export(stage: str) -> None:
     """Beside the graph goes a list of the weights that it needs."""
-    model, (values, axes) = Studio(EXPORTED).eval(), _example()
+    model, (values, axes) = Studio(EXPORTED).eval(), _example(stage)
     program = torch.onnx.export(
         _Stage(model, stage).eval(),
         (),
@@ -110,5 +133,5 @@ def export(stage: str) -> None:
 
 
 if __name__ == "__main__":
-    for stage in STAGES:
+    for stage in ("read", *STAGES):
         export(stage)

@@ -19,7 +19,6 @@ from core.generate.take import Take
 from core.measure.originality import COPIED_BARS
 from core.measure.variation import shared_notes
 from core.models.shipped import MODELS
-from core.models.studio import Studio
 from core.music.notes import places
 
 STUDIO_BATCH, PAPER_BATCH = 25, 100
@@ -54,7 +53,7 @@ def generate(
 
 def _write_parts(repertoire: Repertoire, request: Layers | Suite, listener: Listener) -> None:
     parts, on_draft = request.parts, listener.on_draft
-    if isinstance(repertoire.weights.model, Studio):
+    if repertoire.weights.is_studio:
         for name in filter(None, (part.style for part in parts)):
             repertoire.style(name)  # an unknown one is refused before any work is done
     rows: list[list[Take]] = [[] for _ in range(request.takes)]
@@ -89,7 +88,7 @@ def _write_parts(repertoire: Repertoire, request: Layers | Suite, listener: List
 
 def _write(repertoire: Repertoire, request: Request, listener: Listener) -> None:
     strays: Counter[int] = Counter()
-    model, on_draft, done = repertoire.weights.model, listener.on_draft, 0
+    model, on_draft, done = repertoire.weights, listener.on_draft, 0
     heard = {places(request.passage.notes).tobytes()} if isinstance(request, Vary) else set()
 
     def report(share: float) -> None:
@@ -101,12 +100,12 @@ def _write(repertoire: Repertoire, request: Request, listener: Listener) -> None
         ready = whole.end if draft.ready >= draft.piece.end else request.entry + draft.ready
         on_draft(waiting[index] - 1, Draft(whole, ready))
 
-    size = STUDIO_BATCH if isinstance(model, Studio) else PAPER_BATCH
+    size = STUDIO_BATCH if model.is_studio else PAPER_BATCH
     for first in range(1, request.takes + 1, size):
         waiting = list(range(first, min(first + size, request.takes + 1)))
         for attempt in range(ATTEMPTS):
             rngs = [np.random.default_rng([request.seed, number, attempt]) for number in waiting]
-            if not isinstance(model, Studio):
+            if not model.is_studio:
                 pieces = write_as_published(model, request, rngs, report)
             else:
                 counts = [strays[number] for number in waiting]
@@ -116,7 +115,7 @@ def _write(repertoire: Repertoire, request: Request, listener: Listener) -> None
                 take = Take(request.finished(piece), request, number, request.seed, shared)
                 notes = places(piece.notes).tobytes()
                 # The papers' models are shown as they are, copies and all.
-                ours = isinstance(model, Studio)
+                ours = model.is_studio
                 copies = ours and (too_close(take) or len(take.borrowed_bars) >= COPIED_BARS)
                 alike = notes in heard or copies
                 strays[number] += alike

@@ -1,10 +1,7 @@
 """The sampling loop, which every model shares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-
-import torch
+from collections.abc import Callable, Iterable
 
 OnProgress = Callable[[float], None]
 
@@ -25,20 +22,6 @@ class Span(ABC):
         """Write one more word of each take."""
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """A step is too small for a second thread to help much, and when another program holds that
-    thread's core, waiting for it makes sampling ten times slower."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-@_one_thread()
-@torch.inference_mode()
 def sample(spans: Iterable[Span]) -> None:
     for span in spans:
         while any(going := span.unfinished()):

@@ -3,11 +3,9 @@
 from core.generate.checks import check_choice
 from core.generate.habits import Style
 from core.generate.loop import OnProgress
-from core.learn.adapter import Adapted
 from core.learn.library import own_styles
-from core.learn.taught import taught
-from core.models.studio import Studio
-from core.models.weights import Weights
+from core.models.contents import Contents
+from core.models.exported import Stepper
 from core.styles import EMOTIONS, PIANISTS, STYLES, UNPEDALLED
 
 GUIDANCE = dict.fromkeys(STYLES, 1.5) | dict.fromkeys(EMOTIONS, 2.0) | dict.fromkeys(PIANISTS, 3.0)
@@ -15,21 +13,25 @@ GUIDANCE = dict.fromkeys(STYLES, 1.5) | dict.fromkeys(EMOTIONS, 2.0) | dict.from
 
 
 class Repertoire:
-    def __init__(self, weights: Weights[Studio], on_refitting: OnProgress) -> None:
+    def __init__(self, weights: Contents, on_refitting: OnProgress) -> None:
         self.weights, self._on_refitting = weights, on_refitting
-        self._taught: dict[str, Adapted] = {}
+        self._taught: dict[str, tuple[Style, Stepper]] = {}
 
     def style(self, name: str) -> Style:
         if name in self.weights.habits:
             return Style(name, name, self.weights.habits[name], name not in UNPEDALLED)
         check_choice("style", name, (*self.weights.habits, *own_styles()))
         if name not in self._taught:
-            self._taught[name] = taught(name, self.weights, self._on_refitting)
-        adapted = self._taught[name]
-        return Style(name, adapted.nearest, adapted.habits, adapted.nearest not in UNPEDALLED)
+            from core.learn.taught import taught
+            from core.models.steps import stepper_of
 
-    def voice(self, name: str) -> tuple[Studio, float]:
+            model, nearest, habits = taught(name, self.weights, self._on_refitting)
+            style = Style(name, nearest, habits, nearest not in UNPEDALLED)
+            self._taught[name] = style, stepper_of(model)
+        return self._taught[name][0]
+
+    def voice(self, name: str) -> tuple[Stepper, float]:
         """The model for a style that has been asked for, or for none, and its guidance."""
         if name in self._taught:
-            return self._taught[name].model, 1
-        return self.weights.model, GUIDANCE.get(name, 1)
+            return self._taught[name][1], 1
+        return self.weights.stepper, GUIDANCE.get(name, 1)

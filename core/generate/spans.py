@@ -16,8 +16,7 @@ from core.generate.repertoire import Repertoire
 from core.generate.writer import Writer
 from core.models.brief import FEATURE_STARTS, Cues
 from core.models.controls import EDGES
-from core.models.steps import Steps, steps_for
-from core.models.studio import Studio
+from core.models.exported import Stepper, Steps
 from core.models.words import MAX_GAP, REST, STEP, STEPS_PER_QUARTER
 from core.music.metre import Floats, Ints
 
@@ -86,7 +85,7 @@ class _Span(Span):
 
     def __init__(
         self,
-        model: Studio,
+        model: Stepper,
         writers: list[Writer],
         guidance: float,
         start: int,
@@ -148,7 +147,7 @@ class _Span(Span):
             writer.write(word, touch)
         return chosen.transpose(1, 2, 0).copy()
 
-    def _read_context(self, model: Studio) -> tuple[Steps, Ints, Floats]:
+    def _read_context(self, model: Stepper) -> tuple[Steps, Ints, Floats]:
         """The model, once it has read what each take has so far; the last words; their clock."""
         contexts = [self._context(writer) for writer in self.writers]
         width = max(len(context) for context in contexts)
@@ -159,7 +158,7 @@ class _Span(Span):
             row[:, 3] = context[0, 3] if len(context) else self.start
             row[len(row) - len(context) :] = context if len(context) else row[:0]
         words, cues = self._rows(rows[..., :3]), self._cues_at(rows[..., 3])
-        steps = steps_for(model)(model, self._rows(padding), words[:, :width], cues)
+        steps = model(self._rows(padding), words[:, :width], cues)
         return steps, words[:, -1:], cues.clock[:, -1:]
 
     def _context(self, writer: Writer) -> Ints:

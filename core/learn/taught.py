@@ -13,8 +13,8 @@ from core.learn.adapter import Adapted, fit, merged, nearest_style
 from core.learn.habits import BARS, any_habits
 from core.learn.song import Song, tidied
 from core.limits import MAX_STYLE_PIECES
-from core.models.studio import Studio
-from core.models.weights import Weights, write_tensors
+from core.models.contents import Contents
+from core.models.weights import write_tensors
 from core.music.read import read_theme
 from core.music.theme import Theme
 
@@ -23,7 +23,7 @@ FEWEST_NOTES = 32
 Report = Callable[[float], None]
 
 
-def teach(name: str, themes: Sequence[Theme], weights: Weights[Studio], report: Report) -> None:
+def teach(name: str, themes: Sequence[Theme], weights: Contents, report: Report) -> None:
     """Add these pieces to the style, which need not exist yet, and fit it."""
     check_lesson(name, themes)
     library.add_pieces(name, (theme.piece for theme in themes))
@@ -38,7 +38,7 @@ def check_lesson(name: str, themes: Sequence[Theme]) -> None:
         song_of(theme)
 
 
-def taught(name: str, weights: Weights[Studio], report: Report) -> Adapted:
+def taught(name: str, weights: Contents, report: Report) -> Adapted:
     """The style's adapter is used if it was fitted to these very pieces and weights."""
     paths, model = library.pieces_of(name), weights.model
     songs, cache = [song_of(read_theme(path)) for path in paths], paths[0].with_name(ADAPTER_NAME)

@@ -27,18 +27,13 @@ class Cache:
         """Every layer has now seen this many more words."""
         self.length += steps
 
-    def stores(self) -> list[Tensor]:
-        """Each layer's keys and values, [2, B, H, length, D]."""
-        return [store[:, :, :, : self.length] for store in self._stores.values()]
-
     def attend(self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         """To the new keys and values [B, H, T, D], which are kept, and to all before them."""
-        return F.scaled_dot_product_attention(q, *self.extend(layer, k, v), self._mask(q.shape[2]))
+        mask = self.mask(q.shape[2]) if self.padded or q.shape[2] > 1 else None
+        return F.scaled_dot_product_attention(q, *self.extend(layer, k, v), mask)
 
-    def _mask(self, steps: int) -> Tensor | None:
+    def mask(self, steps: int) -> Tensor:
         """Which keys each of the next `steps` queries may see: [B, 1, steps, length + steps]."""
-        if steps == 1 and not self.padded:
-            return None
         keys = torch.arange(self.length + steps, device=self.padding.device)
         queries = keys[self.length :, None]
         return (keys <= queries) & ((keys >= self.padding[:, None, None, None]) | (keys == queries))

@@ -1,9 +1,11 @@
 """What the trainer and the weights files need of any model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from core.models.blocks import Sizes, Stack
@@ -56,6 +58,19 @@ class Generator(Network):
 
     def losses(self, *batch: Any, **_: Any) -> dict[str, Tensor]:
         return self.guess(*batch).losses
+
+
+@contextmanager
+def stepping() -> Iterator[None]:
+    """A step is too small for a second thread to help much, and when another program holds that
+    thread's core, waiting for it makes sampling ten times slower."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def table(rows: int, width: int, std: float = 0.3) -> nn.Embedding:

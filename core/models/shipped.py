@@ -7,3 +7,4 @@ GRAPHS = WEIGHTS.with_name("graphs")
 STYLE_MODELS = ("sctg", "sulun", "cp-transformer")
 VARIATION_MODELS = ("vatr", "mutr", "fatr", "vama")
 MODELS = ("studio", *STYLE_MODELS, *VARIATION_MODELS)
+DEVICES, DEVICE_VARIABLE = ("cpu", "cuda"), "RITORNELLO_DEVICE"

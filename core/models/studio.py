@@ -187,4 +187,4 @@ class Studio(Generator):
 
 def preceding(words: Tensor, clock: Tensor) -> tuple[Tensor, Tensor]:
     """The word before each of [B, T, 3], and its clock. A rest comes before the first."""
-    return F.pad(words[:, :-1], (0, 0, 1, 0)), torch.cat([clock[:, :1], clock[:, :-1]], 1)
+    return F.pad(words, (0, 0, 1, 0))[:, :-1], torch.cat([clock[:, :1], clock], 1)[:, :-1]

@@ -1,17 +1,19 @@
-"""Weights files: half-precision safetensors, with everything else as JSON in the header."""
+"""Save torch models as weights files, and build them again."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from core.errors import InputError
 from core.learn.habits import Habit
+from core.models.contents import Contents
 from core.models.network import Stored
+from core.models.shipped import DEVICE_VARIABLE, DEVICES
 
 Model = TypeVar("Model", bound=Stored)
 
@@ -43,24 +45,28 @@ def save_weights(weights: Weights, path: Path) -> None:
 
 def load_weights(path: Path, device: torch.device, *networks: type[Model]) -> Weights[Model]:
     """Read the weights of a model of any of these kinds."""
-    if not path.is_file():
-        raise InputError(f"{path}: this weights file is missing")
+    contents = Contents.read(path)
+    return Weights(built(contents, device, *networks), contents.habits, contents.training)
+
+
+def built(contents: Contents, device: torch.device, *networks: type[Model]) -> Model:
     kinds = {network.kind: network for network in networks}
     try:
-        with safe_open(path, "pt") as file:
-            about = {name: json.loads(value) for name, value in (file.metadata() or {}).items()}
-            network = kinds[about["kind"]]
-            model = network(network.Config(**about["config"]))
-            model.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-    except (OSError, SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        wanted = " or ".join(kinds)
-        raise InputError(f"{path}: this is not a weights file of the {wanted} model") from error
-    habits = {style: [Habit(*row) for row in rows] for style, rows in about["habits"].items()}
-    return Weights(model.to(device).eval(), habits, about["training"])
+        network = kinds[contents.kind]
+        model = network(network.Config(**contents.config))
+        model.load_state_dict({name: torch.from_numpy(a) for name, a in contents.arrays.items()})
+    except (KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{contents.path}: this is not a weights file of the {' or '.join(kinds)} model"
+        ) from error
+    return model.to(device).eval()
 
 
 def choose_device(name: str | None = None) -> torch.device:
-    """The named device, or else CUDA where there is one."""
+    """The named device, or the one that the environment names, or else CUDA where there is one."""
+    name = name or os.environ.get(DEVICE_VARIABLE)
+    if name and name not in DEVICES:
+        raise InputError(f"there is no device called {name!r}; use {' or '.join(DEVICES)}")
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("no CUDA device is available here; use --device cpu")
     return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))

@@ -9,7 +9,6 @@ from rich.table import Table
 from core.errors import InputError
 from core.generate.checks import check_choice
 from core.generate.systems import load_model
-from core.models.studio import Studio
 from train.corpus import read_corpus
 from train.evaluate import variations
 from train.evaluate.cues import cues_tables
@@ -45,7 +44,7 @@ def evaluate(
     if not Path(subject).is_dir():
         check_choice("folder or subject", subject, SUBJECTS)
     # A bad name is refused before any work is done.
-    if not isinstance(load_model(system.model).model, Studio):
+    if not load_model(system.model).is_studio:
         parts = parts or ["pieces"]
     if subject == "studio":
         tables = _studio_tables(data, split, system, parts or PARTS)
