@@ -10,12 +10,13 @@ from typer import Argument, Option
 
 from core.errors import InputError
 from core.music.theme import Theme
-from ritornello import api, research, writing
+from ritornello import api, research, studies, writing
 from ritornello.terminal import BAD_INPUT, for_each, printable, progress, tell
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(writing.app)
 app.add_typer(research.app)
+app.add_typer(studies.app, name="study")
 
 
 @app.callback(invoke_without_command=True)

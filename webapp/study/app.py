@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.errors import InputError
-from webapp.study import listener_routes
+from webapp.study import listener_routes, researcher_routes
 from webapp.study.database import FAILURES, cause_of
 from webapp.study.key import WrongKeyError
 from webapp.study.reading import ASSETS
@@ -44,7 +44,7 @@ async def _unavailable(request: Request, error: Exception) -> Response:
 def study_app() -> ASGIApp:
     static = Mount("/_static", StaticFiles(directory=ASSETS / "static"))
     app = Starlette(
-        routes=[static, *listener_routes.ROUTES],
+        routes=[static, *researcher_routes.ROUTES, *listener_routes.ROUTES],
         exception_handlers={
             **dict.fromkeys((InputError, ValidationError, ClientDisconnect), _refused),
             **dict.fromkeys(FAILURES, _unavailable),

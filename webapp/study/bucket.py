@@ -8,6 +8,7 @@ each record is a small file of its own, written before the database is:
     studies/ID/listeners/ID/listener.json    as at consent
     studies/ID/listeners/ID/answers/STEP.json
     studies/ID/withdrawn/ID                  empty
+    deleted/ID                               empty: a study that no other database may bring back
     takes/ID.json
 """
 

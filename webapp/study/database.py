@@ -37,7 +37,7 @@ class Database:
         self._writer = Lock()
         self._migrate()
 
-    def rows(self, query: Executable, **values: Any) -> list[Row[Any]]:
+    def rows(self, query: Executable, **values: Any) -> list[Row[*tuple[Any, ...]]]:
         with self.engine.connect() as connection:
             return list(connection.execute(query, values))
 

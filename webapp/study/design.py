@@ -62,6 +62,14 @@ class Question(Part):
         _check_unique("options", self.options)
         return self
 
+    def describe_answers(self) -> str:
+        return {
+            "scale": f"1 = {self.low}, to {self.points} = {self.high}",
+            "choice": f"one of: {', '.join(self.options)}",
+            "number": f"a whole number from {self.least} to {self.most}",
+            "text": "free text",
+        }[self.kind]
+
 
 class System(Part):
     name: Name
@@ -94,6 +102,26 @@ class Hypothesis(Part):
     better: tuple[Name, ...] = Field(default=(), max_length=MAX_SYSTEMS)
     than: tuple[Name, ...] = Field(default=(), max_length=MAX_SYSTEMS)
     differ: tuple[Name, ...] = Field(default=(), max_length=MAX_SYSTEMS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_line(cls, given: Any) -> Any:
+        """The form that `describe` writes. YAML reads such a line as a field and its value."""
+        if isinstance(given, dict) and len(given) == 1 and "question" not in given:
+            given = ": ".join(part for part in next(iter(given.items())) if isinstance(part, str))
+        if not isinstance(given, str):
+            return given
+        question, _, claim = given.strip().partition(":")
+        ranks = [rank.split(",") for rank in claim.removesuffix(" differ").split(">")]
+        if claim.endswith(" differ") and len(ranks) == 1:
+            return {"question": question, "differ": ranks[0]}
+        if len(ranks) == 2:
+            return {"question": question, "better": ranks[0], "than": ranks[1]}
+        if len(ranks) > 2 and "," not in claim:
+            return {"question": question, "order": claim.split(">")}
+        raise ValueError(
+            "write it like `overall: a > b > c`, `overall: a, b > c` or `overall: a, b differ`"
+        )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -10,7 +10,9 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 from core.errors import InputError
+from core.generate.checks import check_choice
 from core.generate.request import Compose, Request, Vary
+from core.models.shipped import MODELS
 from core.music.piece import Piece
 from core.music.read import read_theme
 from core.music.theme import Theme
@@ -76,10 +78,10 @@ def write_pieces(
     design: Design, groups: list[Material], base: Path, tick: Callable[[], None]
 ) -> None:
     """Add each model's piece to each group: its first take that is long enough, or its longest."""
-    for system in writers(design):
+    models = {system.name: _model(system.model, base) for system in writers(design)}
+    for system, model in models.items():
         from core.generate.answer import generate
 
-        model = str(base / system.model) if (base / system.model).is_file() else system.model
         for number, group in enumerate(groups):
             takes = []
             for attempt in range(ATTEMPTS):
@@ -88,13 +90,23 @@ def write_pieces(
                 try:
                     takes += generate(request, model)
                 except InputError as error:
-                    raise InputError(f"systems: {system.name}: {error}") from error
+                    raise InputError(f"systems: {system}: {error}") from error
                 if _seconds(takes[-1].piece) >= LIKE_LENGTH * wanted:
                     break
             take = max(takes, key=lambda take: _seconds(take.piece))
             origin = f"{Path(model).name}, seed {take.seed}"
-            group.pieces[system.name] = Source(take.piece, origin)
+            group.pieces[system] = Source(take.piece, origin)
             tick()
+
+
+def _model(name: str, base: Path) -> str:
+    if name not in MODELS and (base / name).is_file():
+        return str(base / name)
+    try:
+        check_choice("model", name, MODELS)
+    except InputError as error:
+        raise InputError(f"systems: {error}") from error
+    return name
 
 
 def writers(design: Design) -> list[System]:

@@ -72,12 +72,13 @@ def checked(fields: Mapping[str, Any]) -> Design:
     try:
         return Design.model_validate(fields)
     except ValidationError as error:
-        problems = sorted(error.errors(), key=lambda found: found["type"] == "missing")
+        problems = sorted(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise InputError(_explained(problems[0])) from error
 
 
 def revised(design: Design, **changes: Any) -> Design:
-    return checked(design.model_dump() | changes)
+    """A change to None is no change."""
+    return checked(design.model_dump() | {n: v for n, v in changes.items() if v is not None})
 
 
 def _fields(data: bytes) -> dict[str, Any]:

@@ -31,4 +31,5 @@ def add_withdrawal(connection: Connection, study: str, listener: str, counts: bo
     """Only the random id stays, so that other copies of the data can be told to forget it too."""
     connection.execute(delete(listeners).filter_by(id=listener))
     if counts:
+        connection.execute(delete(withdrawals).filter_by(study=study, listener=listener))
         connection.execute(insert(withdrawals), {"study": study, "listener": listener})

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from core.errors import InputError
 from webapp.study.bucket import Bucket, listener_folder, study_folder
@@ -22,9 +22,9 @@ from webapp.study.tables import (
 
 
 def reconcile(database: Database, bucket: Bucket) -> None:
+    erased = _deletions(database, bucket)
     known = {id for (id,) in database.rows(select(studies.c.id))}
     kept = {id for id in bucket.names("studies") if bucket.has(f"{study_folder(id)}/study.json")}
-    withdrawn = 0
     for study in sorted(known | kept):
         with database.writing() as connection:
             if study not in known:
@@ -33,12 +33,21 @@ def reconcile(database: Database, bucket: Bucket) -> None:
                 _copy_study(connection, bucket, study)
             state = bucket.get(f"{study_folder(study)}/study.json")["open"]
             connection.execute(update(studies).filter_by(id=study).values(open=state))
-            withdrawn += _withdrawals(connection, bucket, study)
+            erased += _withdrawals(connection, bucket, study)
             _listeners(connection, bucket, study)
+            erased += _withdrawals(connection, bucket, study)  # a server may be running meanwhile
     with database.writing() as connection:
         _take_ratings(connection, bucket)
-    if withdrawn:
+    if erased:
         database.scrub()
+
+
+def _deletions(database: Database, bucket: Bucket) -> int:
+    deleted = bucket.names("deleted")
+    for study in deleted:
+        bucket.erase(study_folder(study))
+    with database.writing() as connection:
+        return connection.execute(delete(studies).where(studies.c.id.in_(deleted))).rowcount
 
 
 def _restore_study(connection: Connection, bucket: Bucket, study: str) -> None:

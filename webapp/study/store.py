@@ -42,7 +42,7 @@ class Place:
                 "attach one, and set RITORNELLO_BUCKET to its path"
             )
         if bucket and not Path(bucket).is_dir():
-            raise InputError(f"RITORNELLO_BUCKET: there is no folder at {bucket}; is it mounted?")
+            raise OSError(f"RITORNELLO_BUCKET: there is no folder at {bucket}; is it mounted?")
         file = styles_folder().with_name("studies") / "studies.sqlite"
         url = _parsed(given) if given else URL.create("sqlite", database=str(file))
         return cls(url, Path(bucket) if bucket else None)
@@ -127,7 +127,7 @@ class Store:
             self.copy(f"{study_folder(study.id)}/study.json", _row(study, open))
 
     def delete(self, study: Study) -> None:
-        self.erase(f"{study_folder(study.id)}/study.json")
+        self.copy(f"deleted/{study.id}", b"")
         self.erase(study_folder(study.id))
         with self.database.writing() as connection:
             connection.execute(delete(studies).filter_by(id=study.id))

@@ -15,6 +15,8 @@ let token = location.hash.slice(1);
 let players = [];
 /** The token of a run that was begun in this browser, and is not over. */
 let begun;
+/** The last theme that was loaded, which the trials after it offer again. */
+let theme = null;
 
 /** What has been entered on the current screen, and whether it is waiting to be saved. */
 const draft = () => memory(`ritornello-study-draft-${token}`);
@@ -136,6 +138,21 @@ function frame(run) {
   return { top, bottom };
 }
 
+async function loadSound(form, run, player, place) {
+  const isTheme = player.label === "Theme";
+  if (isTheme && !run.trial) theme = null;
+  try {
+    const path = `run/sounds/${run.step}/${place}`;
+    const blob =
+      (isTheme && theme) || (await persist(form, "The sound has not loaded.", path, {}, "blob"));
+    if (!form.isConnected) return;
+    if (isTheme) theme = blob;
+    player.load(blob);
+  } catch (refusal) {
+    tell(form, refusal.message);
+  }
+}
+
 function showRun(run) {
   useToken(run.token);
   const { screen, step } = run;
@@ -179,12 +196,7 @@ function showRun(run) {
   const form = drawScreen(screen, { players: elements, given: kept.given, onSubmit });
   form.addEventListener("input", remember);
   show(form, { ...frame(run), keep: own });
-  own.forEach((player, place) => {
-    persist(form, "The sound has not loaded.", `run/sounds/${step}/${place}`, {}, "blob").then(
-      (blob) => player.load(blob),
-      (refusal) => tell(form, refusal.message),
-    );
-  });
+  for (const [place, player] of own.entries()) loadSound(form, run, player, place);
   if (kept.sent) locked(form, () => send({ step, given: kept.given, played: kept.played }));
 }
 

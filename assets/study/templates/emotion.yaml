@@ -29,6 +29,6 @@ headphones: false
 attention_checks: 0
 
 hypotheses:
-  - {question: humanness, better: [sctg], than: [sulun, cp-transformer]}
-  - {question: richness, better: [sctg], than: [sulun, cp-transformer]}
-  - {question: overall, better: [sctg], than: [sulun, cp-transformer]}
+  - humanness: sctg > sulun, cp-transformer
+  - richness: sctg > sulun, cp-transformer
+  - overall: sctg > sulun, cp-transformer

@@ -58,5 +58,5 @@ headphones: false
 attention_checks: 0
 
 hypotheses:
-  - {question: variation_success, order: [vatr, mutr, fatr, vama]}
-  - {question: musical_quality, better: [vatr, mutr, fatr], than: [vama]}
+  - variation_success: vatr > mutr > fatr > vama
+  - musical_quality: vatr, mutr, fatr > vama
