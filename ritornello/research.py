@@ -97,7 +97,9 @@ def evaluate(
         "runs/evaluation"
     ),
     seed: Annotated[int, Option(min=0)] = 0,
-    only: Annotated[str, Option(help="Some of the studio's tables, such as pieces,dial.")] = "",
+    only: Annotated[
+        str, Option(help="Some of the tables (pieces,dial), or of the systems (vatr,vama).")
+    ] = "",
     share: Annotated[float, Option(min=0, max=1, help="Of the usual number of takes.")] = 1,
     outputs: Annotated[
         Path | None, Option(help="With variation-paper: a folder of your own variations.")

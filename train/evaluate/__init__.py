@@ -18,7 +18,7 @@ from train.evaluate.pieces import judge_table, pieces_tables
 from train.evaluate.strangers import strangers_table
 from train.evaluate.style_paper import style_paper_tables
 from train.evaluate.system import System
-from train.evaluate.variation_paper import own_variations_tables, variation_paper_tables
+from train.evaluate.variation_paper import NAMES, own_variations_tables, variation_paper_tables
 from train.trainer import make_folder
 
 SUBJECTS = ("studio", "style-paper", "variation-paper")
@@ -40,11 +40,11 @@ def evaluate(
         raise InputError("--outputs goes with variation-paper; name a folder of pieces by itself")
     check_choice("split", split, ("validation", "test"))
     for part in parts:
-        check_choice("part", part, PARTS)
+        check_choice("part", part, tuple(NAMES) if subject == "variation-paper" else PARTS)
     if not Path(subject).is_dir():
         check_choice("folder or subject", subject, SUBJECTS)
     # A bad name is refused before any work is done.
-    if not load_model(system.model).is_studio:
+    if not load_model(system.model).is_studio and subject == "studio":
         parts = parts or ["pieces"]
     if subject == "studio":
         tables = _studio_tables(data, split, system, parts or PARTS)
@@ -53,7 +53,7 @@ def evaluate(
     elif outputs:
         tables = own_variations_tables(outputs, data, split)
     elif subject == "variation-paper":
-        tables = variation_paper_tables(data, split, system, out)
+        tables = variation_paper_tables(data, split, system, parts, out)
     else:
         tables = outputs_tables(Path(subject), read_corpus(data), split, out)
 

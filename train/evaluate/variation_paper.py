@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.table import Table
@@ -48,7 +48,9 @@ PUBLISHED = {
 """SS, TC and KSC."""
 
 
-def variation_paper_tables(data: Path, split: str, system: System, out: Path) -> Iterator[Table]:
+def variation_paper_tables(
+    data: Path, split: str, system: System, only: Sequence[str], out: Path
+) -> Iterator[Table]:
     """A model that has been trained into `out` stands in for the one that ships."""
     runs = {n: out / (n if n == MARKOV else f"{n}-small") / WEIGHTS_NAME for n in VARIATION_MODELS}
     models = {name: str(path) if path.exists() else name for name, path in runs.items()}
@@ -59,6 +61,8 @@ def variation_paper_tables(data: Path, split: str, system: System, out: Path) ->
         rows = {AS_PUBLISHED: _as_published(data, split)} if source == "pop909" else {}
         rows[PEOPLE] = families
         for name, model in (models | {"studio": system.model}).items():
+            if only and name not in only:
+                continue
             answers = system.using(model).answer(requests, f"{NAMES[name]} on {source}")
             rows[NAMES[name]] = [
                 family._replace(variations=takes)
