@@ -141,3 +141,12 @@ def test_only_the_first_abc_tune_is_used_and_the_user_is_told():
 def test_a_bad_score_is_refused_with_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):
         ritornello.read(data)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [(b"<beats>4", b"<beats>99999", "metre"), (b"<octave>4", b"<octave>" + b"9" * 20, "damaged")],
+)
+def test_an_absurd_number_in_a_score_is_refused(old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        ritornello.read(musicxml(xml_note("C")).replace(old, new))

@@ -1,6 +1,7 @@
 """MusicXML and MXL. music21 reads the measures, and they are laid out here as they are played."""
 
 import io
+import re
 import warnings
 import zlib
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from core.music.read.repeats import Signs, playing_order
 DYNAMICS = {"ppp": 28, "pp": 38, "p": 50, "mp": 64, "mf": 78, "f": 92, "ff": 106, "fff": 118}
 # Nothing in these is heard, and music21 would spend time on them or take them for notes.
 _UNHEARD = ("harmony", "figured-bass", "print", "lyric", "notations", "beam", "stem", "barline")
+_ABSURD = 2**31
 
 
 @dataclass
@@ -59,6 +61,12 @@ def read_musicxml(data: bytes) -> Draft:
     check_size(len(root.findall(".//pitch")), max((len(part) for part in parts), default=0))
     if root.find("part/measure/note") is None:
         raise InputError("the score has no notes")
+    for time in root.iterfind(".//time[beats]"):  # music21 spends minutes on 9999/4
+        counts, units = (
+            "+".join(e.text or "" for e in time.iter(tag)) for tag in ("beats", "beat-type")
+        )
+        if unit := max(map(int, re.findall(r"\d{1,9}", units)), default=0):
+            Metre(sum(map(int, re.findall(r"\d{1,9}", counts))), unit)
     order = playing_order(Signs.of_part(parts[0]))
     fifths = root.findtext("part/measure/attributes/key/fifths", "").strip()
     written, staves = _read_measures(root)
@@ -84,6 +92,8 @@ def read_musicxml(data: bytes) -> Draft:
                 latest[instrument, pitch] = rows[-1]
         now += length
 
+    if max(abs(number) for row in [[now], *rows] for number in row) > _ABSURD:
+        raise InputError("the MusicXML score is damaged: it has an impossible pitch or length")
     remarks = []
     if order != list(range(len(written))):
         remarks.append("Repeats are played out.")
