@@ -5,6 +5,7 @@
 The server is the whole app, or with --alone the study server beside a generating process. With
 --kills it is a simulated Space, which is killed that often, and has its disk wiped every fourth
 time. Set RITORNELLO_DATABASE to an empty PostgreSQL database to use that instead of SQLite.
+It reads /proc, so it runs on Linux.
 """
 
 import argparse
@@ -43,7 +44,8 @@ while True:
         client = gradio_client.Client(sys.argv[1], verbose=False, download_files=False)
         while True:
             client.predict(style="pop", format="mp3", api_name="/compose"); print(flush=True)
-    except Exception:
+    except Exception as error:
+        print("The composer tries again after", type(error).__name__, file=sys.stderr)
         time.sleep(1)"""
 
 
@@ -112,6 +114,10 @@ def kill(process: subprocess.Popen[bytes]) -> bytes:
     return process.communicate()[0]
 
 
+def idle_seconds() -> float:
+    return float(Path("/proc/uptime").read_text().split()[1])
+
+
 def measure(folder: Path, alone: bool, kills: int, pace: float) -> None:
     os.environ.update(RITORNELLO_HOME=str(folder / "home"), TMPDIR=str(folder))
     if kills:
@@ -125,6 +131,7 @@ def measure(folder: Path, alone: bool, kills: int, pace: float) -> None:
     server = start(*serve)
     composer = start("-c", GENERATE_HERE if alone else GENERATE_BY_HTTP, f"http://127.0.0.1:{port}")
     listeners, began = [Listener(port, pace, seed) for seed in range(LISTENERS)], time.time()
+    idle = idle_seconds()
     try:
         with ThreadPoolExecutor(LISTENERS) as pool:
             runs = [pool.submit(listener.take_part) for listener in listeners]
@@ -141,7 +148,9 @@ def measure(folder: Path, alone: bool, kills: int, pace: float) -> None:
     finally:
         requests = len(kill(composer).splitlines())
         kill(server)
-    print(f"{requests} requests for four takes were answered in the {time.time() - began:.0f} s")
+    seconds = time.time() - began
+    busy = 1 - (idle_seconds() - idle) / (seconds * (os.cpu_count() or 1))
+    print(f"In {seconds:.0f} s, {4 * requests} takes were made, and the cores were {busy:.0%} busy")
     summarise(listeners, timed=not kills)
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import sys
 import unicodedata
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,13 @@ from pyloudnorm import Meter
 import ritornello
 from core.errors import InputError
 from ritornello.cli import main
-from tests.study_support import KEY, made
+from tests.study_support import KEY
+from train.tvar import Family
 from webapp.study import bridge
 from webapp.study.build import build
 from webapp.study.ethics import ethics_pack
 from webapp.study.material import EXAMPLE_THEMES, choose_groups
-from webapp.study.reading import TEMPLATES, checked, parse_design, revised, template_text
+from webapp.study.reading import TEMPLATES, checked, parse_design, template_text
 from webapp.study.sound import to_mp3, tones
 
 pytest_plugins = ["tests.study_support"]
@@ -233,6 +235,27 @@ def test_starred_takes_become_a_study_and_a_shared_host_asks_for_the_key(synth, 
     assert sqlite_site.store.study(name).design.names == ["1 Sad take", "2 Sad take"]
 
 
-def test_a_revision_keeps_what_it_does_not_change():
-    design = made(seed=5, contact="A lab")[0].design
-    assert revised(design, seed=None, contact=None) == design
+def test_peoples_variations_come_from_both_data_sets_and_from_many_songs(monkeypatch):
+    long = ritornello.read(EXAMPLE_THEMES / "evening-song.abc").piece
+
+    def families(data, source):
+        labels = [f"{source}-{song}_{part}" for song in range(16) for part in "ABC"]
+        return [Family(label, long, [long.excerpt(0, 2), long]) for label in labels]
+
+    monkeypatch.setattr("train.tvar.held_out_families", families)
+    chosen = choose_groups(checked({"template": "variation"}), Path(), Path("data"))
+    assert Counter(group.data_set for group in chosen[:30]) == {
+        "POP909-TVar": 15,
+        "VGMIDI-TVar": 15,
+    }
+    assert len({group.name[:-2] for group in chosen}) == 32  # two more songs for the examples
+    assert all(group.pieces["human"].music is long for group in chosen)
+
+
+def test_without_data_the_variation_template_uses_our_own_themes_and_systems(synth):
+    small = {"template": "variation", "seconds": 1, "groups": 1, "groups_each": 1, "examples": 1}
+    content, mp3s = build(checked(small | {"practice": False}))
+    (group,) = content.groups
+    assert list(group.pieces) == ["studio", "vatr", "mutr", "fatr", "vama"]
+    assert group.theme.origin.startswith("themes/")
+    assert {sound.digest for sound in content.sounds} == mp3s.keys()

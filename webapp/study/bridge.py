@@ -87,7 +87,7 @@ def study_from_takes(
 
     Each take is a label and its piece, as in ("Sad, take 2", take.piece). Labels appear in the
     results, and never reach a listener. All are cut to a like length of at most 30 s. It takes
-    about half a second a take.
+    about a second a take.
 
     `shared` says whether people other than the machine's owner can reach the app. A study takes
     the host's storage and collects strangers' answers in the host's name, so there it needs the

@@ -1,7 +1,8 @@
 """From a design to everything that a study freezes, with all its sound rendered beforehand."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from os import cpu_count
 from pathlib import Path
@@ -17,8 +18,8 @@ from webapp.study.material import (
     Material,
     Source,
     choose_groups,
-    write_pieces,
-    writers,
+    models_of,
+    written,
 )
 from webapp.study.reading import ASSETS, revised
 from webapp.study.sound import fitted, played, recorded, to_mp3, tones
@@ -51,13 +52,12 @@ def build(
     groups, spare = chosen[:size], chosen[size:]
     _check_size(design, size)
 
-    done, total = count(1), size * (len(writers(design)) + len(design.systems))
-
-    def tick() -> None:
-        on_progress(next(done) / total)
-
-    write_pieces(design, groups, base, tick)
-    return render(design, groups, spare, remarks, tick)
+    write, writer = partial(written, design, models_of(design, base)), ThreadPoolExecutor(1)
+    try:  # the models write later groups while earlier ones are rendered
+        ready = writer.map(write, groups, count())
+        return render(design, ready, spare, remarks, lambda done: on_progress(done / size))
+    finally:
+        writer.shutdown(cancel_futures=True)
 
 
 def _without_data(design: Design) -> Design:
@@ -87,10 +87,10 @@ def _check_size(design: Design, groups: int) -> None:
 
 def render(
     design: Design,
-    materials: Sequence[Material],
+    materials: Iterable[Material],
     spare: Sequence[Material] = (),
     remarks: Sequence[str] = (),
-    tick: Callable[[], None] = lambda: None,
+    on_group: Callable[[int], None] = lambda done: None,
 ) -> Built:
     with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
         desk = _Desk(design, pool)
@@ -107,8 +107,7 @@ def render(
                     pieces=dict(zip(design.names, sounds, strict=False)),
                 )
             )
-            for _ in sources:
-                tick()
+            on_group(len(groups))
         pairs = [[m.theme, *m.pieces.values()][:2] for m in spare if m.theme] or [
             _stock("theme", name) for name in ("running", "minor")
         ]

@@ -1,9 +1,10 @@
 """Choose a study's music, by its seed, from models, folders and data sets."""
 
+import itertools
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import cycle, islice
 from math import ceil
 from pathlib import Path
 from random import Random
@@ -16,7 +17,7 @@ from core.models.shipped import MODELS
 from core.music.piece import Piece
 from core.music.read import read_theme
 from core.music.theme import Theme
-from webapp.study.design import MAX_GROUPS, PEOPLE, TVAR, Design, System
+from webapp.study.design import MAX_GROUPS, PEOPLE, TVAR, Design
 
 NOTE_FILES = (".mid", ".midi", ".musicxml", ".mxl", ".xml", ".abc")
 AUDIO_FILES = (".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3")
@@ -53,7 +54,9 @@ def choose_groups(design: Design, base: Path, data: Path | None) -> list[Materia
     rng = Random(design.seed)
     folders = {s.name: _files(base, s.folder, s.name) for s in design.systems if s.folder}
     if design.styles:
-        styles = islice(cycle(design.styles), design.groups or len(design.styles))
+        styles = itertools.islice(
+            itertools.cycle(design.styles), design.groups or len(design.styles)
+        )
         numbered = ((style, index // len(design.styles) + 1) for index, style in enumerate(styles))
         groups = [Material(f"{style}-{number}", style=style) for style, number in numbered]
     elif design.themes == TVAR and data:
@@ -74,29 +77,30 @@ def choose_groups(design: Design, base: Path, data: Path | None) -> list[Materia
     return groups
 
 
-def write_pieces(
-    design: Design, groups: list[Material], base: Path, tick: Callable[[], None]
-) -> None:
-    """Add each model's piece to each group: its first take that is long enough, or its longest."""
-    models = {system.name: _model(system.model, base) for system in writers(design)}
+def models_of(design: Design, base: Path) -> dict[str, str]:
+    """The name or weights file of each system that is a model."""
+    writers = (system for system in design.systems if system.model not in ("", PEOPLE))
+    return {system.name: _model(system.model, base) for system in writers}
+
+
+def written(design: Design, models: dict[str, str], group: Material, number: int) -> Material:
+    """The group with each model's piece: its first take that is long enough, or its longest."""
     for system, model in models.items():
         from core.generate.answer import generate
 
-        for number, group in enumerate(groups):
-            takes = []
-            for attempt in range(ATTEMPTS):
-                seed = (design.seed * MAX_GROUPS + number) * ATTEMPTS + attempt
-                request, wanted = _request(design, group, seed)
-                try:
-                    takes += generate(request, model)
-                except InputError as error:
-                    raise InputError(f"systems: {system}: {error}") from error
-                if _seconds(takes[-1].piece) >= LIKE_LENGTH * wanted:
-                    break
-            take = max(takes, key=lambda take: _seconds(take.piece))
-            origin = f"{Path(model).name}, seed {take.seed}"
-            group.pieces[system] = Source(take.piece, origin)
-            tick()
+        takes = []
+        for attempt in range(ATTEMPTS):
+            seed = (design.seed * MAX_GROUPS + number) * ATTEMPTS + attempt
+            request, wanted = _request(design, group, seed)
+            try:
+                takes += generate(request, model)
+            except InputError as error:
+                raise InputError(f"systems: {system}: {error}") from error
+            if _seconds(takes[-1].piece) >= LIKE_LENGTH * wanted:
+                break
+        take = max(takes, key=lambda take: _seconds(take.piece))
+        group.pieces[system] = Source(take.piece, f"{Path(model).name}, seed {take.seed}")
+    return group
 
 
 def _model(name: str, base: Path) -> str:
@@ -107,10 +111,6 @@ def _model(name: str, base: Path) -> str:
     except InputError as error:
         raise InputError(f"systems: {error}") from error
     return name
-
-
-def writers(design: Design) -> list[System]:
-    return [system for system in design.systems if system.model not in ("", PEOPLE)]
 
 
 def _request(design: Design, group: Material, seed: int) -> tuple[Request, float]:
@@ -133,7 +133,7 @@ def _seconds(piece: Piece) -> float:
 
 
 def _held_out(design: Design, data: Path, rng: Random) -> list[Material]:
-    """Equally many themes from each data set, of those that fill the time, or else the longest."""
+    """Equally many themes from each data set, from as many songs as can be, and long ones first."""
     from train.tvar import held_out_families
 
     people = [system.name for system in design.systems if system.model == PEOPLE]
@@ -145,6 +145,8 @@ def _held_out(design: Design, data: Path, rng: Random) -> list[Material]:
             if family.variations
         ]
         pairs.sort(key=lambda pair: -min(_fill(design, pair[0].theme), _fill(design, pair[1])))
+        turns: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        pairs.sort(key=lambda pair: next(turns[pair[0].label.rpartition("_")[0]]))
         count = len(range(index, wanted, len(DATA_SETS)))
         if len(pairs) < count:
             raise InputError(f"groups: {data} has {len(pairs)} themes of {data_set}, not {count}")

@@ -155,8 +155,8 @@ def screen_of(content: Content, step: Step) -> Screen:
             theme, *pieces = content.practice
             given = (Player("Theme", theme),) if design.themes else ()
             players = given + _pieces(design, pieces[: len(design.trials_in_group[0])])
-            text = "This one is for practice, and does not count."
-            return Screen("Practice", (text,), players, trial_questions(design), button="Next")
+            said = ("This one is for practice, and does not count.", *_advice(design))
+            return Screen("Practice", said, players, trial_questions(design), button="Next")
         case "theme":
             text = "Play this theme to its end. Its variations come next."
             players = _theme(content.groups[step.item], required=True)
@@ -179,7 +179,15 @@ def _trial(content: Content, step: Step) -> Screen:
         expected = CHECK, answer
     title = "Compare these two" if pieces[1:] else f"Rate this {pieces[0].label.lower()}"
     players = _theme(group, required=False) + pieces
-    return Screen(title, (), players, tuple(questions), button="Next", expected=expected)
+    return Screen(
+        title, _advice(design), players, tuple(questions), button="Next", expected=expected
+    )
+
+
+def _advice(design: Design) -> tuple[str, ...]:
+    """With this, a question that was worded for a scale also serves for a choice."""
+    text = "Play both. For each question, choose the one that you would rate higher."
+    return (text,) if design.trial == "ab" else ()
 
 
 def _theme(group: Group, required: bool) -> tuple[Player, ...]:

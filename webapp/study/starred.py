@@ -29,6 +29,4 @@ def build_from_takes(
             "practice": False,
         }
     )
-    built = render(design, [Material("takes", pieces=pieces)])
-    on_progress(1)
-    return built
+    return render(design, [Material("takes", pieces=pieces)], on_group=on_progress)

@@ -164,8 +164,9 @@ def _row(study: Study, open: bool) -> dict[str, Any]:
 
 def open_store() -> Store:
     """The store that the environment names, with whatever its bucket holds brought back."""
+    place = Place.configured()
     with _OPENING:
-        return _opened(Place.configured())
+        return _opened(place)
 
 
 @cache

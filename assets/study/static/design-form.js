@@ -41,6 +41,9 @@ const CODES = {
 };
 const QUESTION = { name: "Name", text: "Question", points: "Points", low: "Low end", high: "High end" };
 
+/** A list has an item a line. Prose loses the line breaks within its paragraphs. */
+const asText = (value) =>
+  Array.isArray(value) ? value.join("\n") : value.replace(/(\S)\n(?=\S)/g, "$1 ");
 const labelled = (text, input) => el("label", { className: "question" }, el("span", {}, text), input);
 const ticked = (text, input) => el("label", { className: "tick" }, input, text);
 const select = (choices) =>
@@ -86,7 +89,7 @@ function editor(design, models, own) {
   const words = fields(WORDS, (name) =>
     name === "title" || name === "contact"
       ? el("input", { value: design[name], className: "long" })
-      : el("textarea", { rows: 4, value: [design[name]].flat().join("\n") }),
+      : el("textarea", { rows: 4, value: asText(design[name]) }),
   );
   const numbers = fields(NUMBERS, (name) =>
     el("input", { type: "number", min: 0, value: design[name], required: true }),
@@ -179,5 +182,5 @@ export function designForm({ designs, models }, create) {
     submit.disabled = false;
   };
   const first = [labelled("Name, for its link", name), labelled("Start from", start)];
-  return el("form", { onsubmit }, first, fileField, folderField, details, problem, submit);
+  return el("form", { onsubmit }, first, fileField, folderField, details, problem, el("p", {}, submit));
 }

@@ -36,7 +36,7 @@ class Test(NamedTuple):
             claims = f"{first} and {second} are rated differently", "they are rated alike"
         reading = self.factor.reading(*claims)
         if self.factor.log > np.log(3) and self.difference.low <= 0 <= self.difference.high:
-            return f"{reading} That is for these pieces: the interval leaves others open."
+            return f"{reading} It may not hold for other pieces: the interval includes 0."
         return reading
 
 

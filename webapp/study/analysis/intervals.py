@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
+from core.music.metre import Floats
+
 DRAWS = 2_000
 LEVEL = 0.95
 
@@ -20,8 +22,10 @@ class Estimate(NamedTuple):
 class Bootstrap:
     """Resamples listeners and groups independently: Owen's (2007) pigeonhole bootstrap.
 
-    With a handful of either, percentiles would be too narrow. So an interval is the mean, plus or
-    minus the bootstrap's standard error times Student's t for whichever are fewer.
+    Resampling either counts the noise of single ratings once, and resampling both counts it three
+    times, so the three variances are combined to count it once. With a handful of groups,
+    percentiles would be too narrow, so an interval is the standard error times Student's t for
+    whichever are fewer.
     """
 
     def __init__(self, listeners: ArrayLike, groups: ArrayLike, draws: int = DRAWS) -> None:
@@ -40,11 +44,20 @@ class Bootstrap:
             return Estimate(mean)
         shape = len(self._ids[1]), len(self._ids[0])
         by_listener, by_group = self._weights
-        sums, counts = (
-            ((csr_array((cells, (columns, rows)), shape) @ by_listener) * by_group).sum(0)
-            for cells in (values, np.ones(len(values)))
-        )
-        error = np.std(sums[counts > 0] / counts[counts > 0])
+        cells = [csr_array((v, (columns, rows)), shape) for v in (values, np.ones(len(values)))]
+        drawn = [cell @ by_listener for cell in cells]  # [groups, draws]
+        of_listeners = _variance(*(sums.sum(0) for sums in drawn))
+        of_groups = _variance(*(cell.sum(1) @ by_group for cell in cells))
+        of_both = _variance(*((sums * by_group).sum(0) for sums in drawn))
+        noise = max(of_both - of_listeners - of_groups, 0)
+        parts = [
+            v * n / (n - 1) for v, n in zip((of_listeners, of_groups), sizes, strict=True) if n > 1
+        ]
+        error = np.sqrt(max(sum(parts) - noise, *parts))
         fewest = min(size for size in sizes if size > 1)
         half = float(error * stdtrit(fewest - 1, (1 + LEVEL) / 2))
         return Estimate(mean, mean - half, mean + half)
+
+
+def _variance(sums: Floats, counts: Floats) -> float:
+    return float(np.var(sums[counts > 0] / counts[counts > 0]))
