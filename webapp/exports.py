@@ -24,9 +24,10 @@ File = tuple[str, bytes]
 def file_stem(card: Card) -> str:
     """Such as greensleeves-layer-calm-A-minor-90bpm-loop-take-7."""
     key = card.facts.key.replace("#", "-sharp")
-    words = [f"{card.title[:40]} {card.what[:40]}".lower(), key, f"{card.facts.tempo:.0f}bpm"]
+    words = re.findall(r"[^\W_]+", f"{card.title[:40]} {card.what[:40]}".lower())
+    words += [key, f"{round(card.facts.tempo, 2):g}bpm"]
     words += ["loop"] * card.facts.loops + [card.name.lower()] * (card.kind == "take")
-    return safe_stem("-".join(re.findall(r"[^\s,.:;_()'\"<>/\\|?*-]+", " ".join(words))))
+    return safe_stem("-".join(words).replace(" ", "-"))
 
 
 def exported(

@@ -21,6 +21,7 @@ _PROXIED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 @dataclass(frozen=True)
 class Visitor:
+    key: str
     workspace: Workspace
     local: bool
     """Whether this is the machine's own user, whose styles the command line shares."""
@@ -43,9 +44,9 @@ class Host:
         name = hashlib.sha256(key.encode()).hexdigest()[:32]
         if self._is_local(headers):
             folder = self.home / "workspaces" / name
-            return Visitor(Workspace(folder, self.home, MAX_WORKSPACE_BYTES), local=True)
+            return Visitor(key, Workspace(folder, self.home, MAX_WORKSPACE_BYTES), local=True)
         folder = self.home / "visitors" / name
-        return Visitor(Workspace(folder, folder, MAX_VISITOR_BYTES), local=False)
+        return Visitor(key, Workspace(folder, folder, MAX_VISITOR_BYTES), local=False)
 
     def _is_local(self, headers: Mapping[str, str]) -> bool:
         """A proxy in front of a loopback address makes a shared host of it."""
@@ -53,29 +54,20 @@ class Host:
         named = urlsplit(f"//{headers.get('host', '')}").hostname
         return not self.shared and not proxied and named in LOOPBACK
 
-    def welcome(self, visitor: Visitor, key: str) -> None:
-        """Note the visit, once there is something to come back to."""
-        if visitor.workspace.folder.exists():
-            visitor.workspace.folder.touch()
-            if visitor.local:
-                self._last_key.write_text(key)
-
     def make_room(self, visitor: Visitor, size: int = 0) -> None:
         """On a full host, a newcomer takes the place of whoever has been away longest."""
         folder = visitor.workspace.folder
         if not (visitor.local or folder.exists()):
-            others = sorted(folder.parent.glob("*"), key=lambda path: -path.stat().st_mtime)
-            for stale in others[MAX_VISITORS - 1 :]:
+            for stale in _latest_first(folder.parent)[MAX_VISITORS - 1 :]:
                 shutil.rmtree(stale, ignore_errors=True)
         visitor.workspace.make_room(size)
+        if visitor.local:
+            visitor.workspace.write("key", visitor.key.encode())
 
     def last_key(self) -> str:
         """Lets a local browser that has forgotten its key find its workspace again."""
-        return self._last_key.read_text() if self._last_key.exists() else ""
-
-    @property
-    def _last_key(self) -> Path:
-        return self.home / "workspaces/last-key"
+        keys = (folder / "key" for folder in _latest_first(self.home / "workspaces"))
+        return next((key.read_text() for key in keys if key.is_file()), "")
 
     @property
     def fonts(self) -> Path:
@@ -84,3 +76,7 @@ class Host:
 
     def font(self, visitor: Visitor) -> Path:
         return next(self.fonts.glob("*.sf2"), PIANO) if visitor.local else PIANO
+
+
+def _latest_first(parent: Path) -> list[Path]:
+    return sorted(parent.glob("*"), key=lambda path: -path.stat().st_mtime)

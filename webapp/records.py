@@ -36,7 +36,10 @@ def new_id() -> str:
 
 def first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
+    place = [str(part) for part in fault["loc"] if part not in ("body", "order", "int")]
+    if place and fault["type"].startswith(("int_", "float_", "finite_")):
+        return f"the {place[0]} must be a {'whole ' * fault['type'].startswith('int_')}number"
+    return ": ".join([*place[:1], fault["msg"]])
 
 
 class Record(BaseModel):
@@ -62,7 +65,7 @@ class Music(Record):
             tempos=list(piece.tempos),
             key=str(piece.key),
             pedals=list(piece.pedals),
-            sections=[(bar, name, key and str(key)) for bar, name, key in piece.sections],
+            sections=[(bar, name, str(key) if key else None) for bar, name, key in piece.sections],
             loops=piece.loops,
         )
 
@@ -136,7 +139,7 @@ class Reading(Record):
     key: Word | None = None
     tempo: float | None = None
     metre: Word | None = None
-    pickup: float | None = Field(None, ge=0, le=32)
+    pickup: float | None = Field(default=None, ge=0, le=32)
 
 
 class Facts(Record):
@@ -187,7 +190,7 @@ class Card(Marks):
     source: Id | None = None
     """The card that it was made from. For a corrected theme, the upload."""
 
-    number: int = Field(0, ge=0, le=10**9)
+    number: int = Field(default=0, ge=0, le=10**9)
     batch: Id = Field(default_factory=new_id)
     """Shared by the takes of one request, or by one set of layers."""
     order: Order | None = None

@@ -26,7 +26,7 @@ from core.render.samples import Bank, sample_bank
 from webapp import themes
 from webapp.chores import chore
 from webapp.exports import Format, exported, score_pages, zipped
-from webapp.host import KEY_HEADER, Host, Visitor
+from webapp.host import Host, Visitor
 from webapp.records import Card, Entry, Id, Marks, Reading, first_fault
 from webapp.store import read_saved
 from webapp.views import sheet_view
@@ -68,8 +68,8 @@ def workspace_app(host: Host, *routers: APIRouter) -> FastAPI:
 
 
 @router.get("/state")
-def state(host: Here, who: Who, request: Request) -> Response:
-    host.welcome(who, request.headers[KEY_HEADER])
+def state(who: Who) -> Response:
+    who.workspace.note_visit()
     return _json(
         {
             "cards": [card.model_dump(exclude_none=True) for card in who.workspace.sweep()],

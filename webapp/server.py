@@ -3,6 +3,7 @@
 import os
 import signal
 import webbrowser
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,10 @@ def serve(host: str = "127.0.0.1", port: int | None = None, open_browser: bool =
         from webapp.site import PAGE, site
 
         here = Host.listening_on(host, styles_folder().parent)
+        if "SPACES_ZERO_GPU" in os.environ:
+            # ZeroGPU starts no app without a GPU function. The models stay on the CPU, where they
+            # use up nobody's quota.
+            import_module("spaces").GPU(warm_up)
         blocks = Endpoints(here, worker, Path(cache)).blocks()
         try:
             _, url, _ = blocks.launch(
@@ -36,7 +41,6 @@ def serve(host: str = "127.0.0.1", port: int | None = None, open_browser: bool =
                 share=False,
                 show_error=False,
                 max_file_size=MAX_FILE_BYTES,
-                blocked_paths=[str(here.home)],
                 state_session_capacity=100,
                 run_history=False,
                 enable_monitoring=False,

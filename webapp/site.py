@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from gradio_client.utils import is_http_url_like, traverse
+from gradio_client.utils import is_http_url_like, traverse  # type: ignore[import-untyped]
 from starlette.routing import Mount, Route
 
 from core.limits import MAX_FILE_BYTES
@@ -16,8 +16,6 @@ from webapp.routes import workspace_app
 from webapp.study.bridge import study_routes
 
 PAGE = Path(__file__).parents[1] / "assets/page"
-POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; font-src 'self' data:"
-"""An engraved score has a style sheet and a font inside it."""
 
 
 class _PageFiles(StaticFiles):
@@ -29,8 +27,7 @@ class _PageFiles(StaticFiles):
 
 
 async def _page(request: Request) -> FileResponse:
-    headers = {"content-security-policy": POLICY, "cache-control": "no-cache"}
-    return FileResponse(PAGE / "index.html", headers=headers)
+    return FileResponse(PAGE / "index.html", headers={"cache-control": "no-cache"})
 
 
 async def _refuse_addresses(request: Request) -> None:

@@ -4,6 +4,7 @@ Every file is written whole and then closed, which suits a mounted bucket as wel
 """
 
 import json
+import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -47,7 +48,7 @@ class Workspace:
     def add(self, entries: Iterable[Entry]) -> None:
         """Call `make_room` first."""
         for card, sheet in entries:
-            self._write(f"{card.id}.sheet", sheet)
+            self.write(f"{card.id}.sheet", sheet)
             self._write_card(card)
 
     def mark(self, changes: Mapping[str, Marks]) -> None:
@@ -62,7 +63,7 @@ class Workspace:
         with _WRITING:
             path = self.folder / "workspace.json"
             last = max(json.loads(path.read_bytes())["takes"] if path.exists() else 0, after)
-            self._write(path.name, json.dumps({"format": FORMAT, "takes": last + count}).encode())
+            self.write(path.name, json.dumps({"format": FORMAT, "takes": last + count}).encode())
         return range(last + 1, last + count + 1)
 
     def merge(self, entries: list[Entry]) -> None:
@@ -119,6 +120,20 @@ class Workspace:
         for card in self.kept():
             yield b"%b\n%b\n" % (card.model_dump_json().encode(), self._read(f"{card.id}.sheet"))
 
+    def write(self, name: str, data: bytes) -> None:
+        partial = self.folder / f"{name}.partial"
+        try:
+            with _WRITING:
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                partial.write_bytes(data)
+                partial.replace(self.folder / name)
+        except OSError as error:
+            raise InputError(f"the workspace cannot be written: {error.strerror}") from error
+
+    def note_visit(self) -> None:
+        with suppress(FileNotFoundError):
+            os.utime(self.folder)
+
     def _used(self) -> int:
         with _WRITING:
             return sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
@@ -133,17 +148,7 @@ class Workspace:
             raise InputError("that take or theme is no longer in this workspace") from error
 
     def _write_card(self, card: Card) -> None:
-        self._write(self._path(card).name, card.model_dump_json(exclude_none=True).encode())
-
-    def _write(self, name: str, data: bytes) -> None:
-        partial = self.folder / f"{name}.partial"
-        try:
-            with _WRITING:
-                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                partial.write_bytes(data)
-                partial.replace(self.folder / name)
-        except OSError as error:
-            raise InputError(f"the workspace cannot be written: {error.strerror}") from error
+        self.write(self._path(card).name, card.model_dump_json(exclude_none=True).encode())
 
 
 def theme_of(entry: Entry) -> Theme:

@@ -148,10 +148,8 @@ form.onsubmit = async (event) => {
   clear(form);
   desk.unusedStyle = null;
   save();
-  const redone = desk.command === "redo" && `${settings().bars}`.match(/\d+/g)?.map(Number);
-  const range = redone ? [redone[0], redone.at(-1)] : undefined;
   try {
-    await write(order(), desk.theme, { bar: range?.[0] ?? 0, range });
+    await write(order(), desk.theme);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     clearProblems();
@@ -159,6 +157,10 @@ form.onsubmit = async (event) => {
   }
 };
 
+for (const details of $$("details", form)) {
+  const reveal = () => details.open && details.scrollIntoView({ block: "nearest" });
+  $("summary", details).onclick = () => requestAnimationFrame(reveal);
+}
 $("#command").onchange = ({ target }) => setCommand(target.value);
 $("#show-theme").onclick = () => select(desk.theme);
 $("#clear-theme").onclick = () => {

@@ -1,27 +1,30 @@
 // Ask for takes, and show them as they are written. One request runs at a time, and others follow.
 
 import { $ } from "./dom.js";
-import { queued } from "./server.js";
+import { queued, queuePlace } from "./queue.js";
 import { added, discard, put, select, setMusic, state } from "./state.js";
-import { counted } from "./words.js";
+import { counted, redoneBars } from "./words.js";
 
 let [latest, stopper, waiting] = [Promise.resolve(), new AbortController(), 0];
-
-export function queuePlace(ahead) {
-  return ahead ? `Number ${ahead + 1} in the queue` : "Next in the queue";
-}
 
 function showProgress(text, share) {
   $("#job-status").textContent = text;
   $("#job-progress").value = share;
 }
 
-/** `arrival` says how the first take comes on to the stage. Throws a refusal. */
-export async function write(order, source, arrival = { bar: 0 }) {
+/** The first take comes on to the stage where its new music is about to begin. */
+function arrivalOf({ order, source }) {
+  const range = redoneBars(order);
+  const bars = order.command === "continue" && state.cards.get(source)?.facts.bars;
+  return { range, bar: range?.[0] ?? (bars ? bars - 1 : 0) };
+}
+
+/** Throws a refusal. */
+export async function write(order, source) {
   const { signal } = stopper;
   waiting += 1;
   $("#job").hidden = false;
-  const job = latest.then(() => signal.aborted || run({ order, source }, arrival, signal));
+  const job = latest.then(() => signal.aborted || run({ order, source }, signal));
   latest = job.catch(() => {});
   try {
     await job;
@@ -31,7 +34,7 @@ export async function write(order, source, arrival = { bar: 0 }) {
   }
 }
 
-async function run(job, arrival, signal) {
+async function run(job, signal) {
   const before = state.selected;
   let slots = [];
   showProgress("Writing…", 0);
@@ -42,7 +45,8 @@ async function run(job, arrival, signal) {
       if (message.slots) {
         slots = message.slots.map((slot) => ({ ...slot, kind: "take", order: job.order }));
         put(...slots);
-        select(slots[0].id, arrival);
+        select(slots[0].id, arrivalOf(job));
+        $("#screen").scrollIntoView({ block: "nearest" });
       }
       if (message.view) setMusic(slots[message.slot].id, message.view);
       if (message.card) put(message.card);

@@ -2,10 +2,13 @@
 
 import { clamp, surface } from "./dom.js";
 import { QUARTER, rank } from "./music.js";
+import { MOODS } from "./words.js";
 
 const BLACK_KEYS = [1, 3, 6, 8, 10];
 const LINE = 20;
 const FEWEST_ROWS = 32;
+/** How far a chord's name may be squeezed. */
+const NARROWEST = 0.75;
 const FONT = '11px "Plex", system-ui, sans-serif';
 const NAMES = ["ink", "faint", "line", "roll", "stripe", "panel", "kept", "theme", "accent"];
 
@@ -19,7 +22,7 @@ function palette() {
       probe.style.color = `var(--${name})`;
       return [name, getComputedStyle(probe).color];
     };
-    cached = Object.fromEntries([...NAMES, "happy", "tense", "sad", "calm"].map(resolved));
+    cached = Object.fromEntries([...NAMES, ...Object.keys(MOODS)].map(resolved));
     probe.remove();
   }
   return cached;
@@ -27,6 +30,12 @@ function palette() {
 
 export function forgetColours() {
   cached = null;
+}
+
+/** Along an emotion path, each stretch has its mood's colour. */
+function hueAt({ sections, barlines }, tick, hue) {
+  const name = sections[rank(sections, tick, ([bar]) => barlines[bar]) - 1]?.[1];
+  return Object.hasOwn(MOODS, name) ? name : hue;
 }
 
 function pitchRange(music, fewest) {
@@ -111,8 +120,10 @@ function sections({ pen, colours, music, x, hue }) {
   music.sections.forEach(([bar, name], index) => {
     const from = x(music.barlines[bar]);
     const to = x(music.barlines[music.sections[index + 1]?.[0]] ?? music.end);
-    const mood = ["happy", "tense", "sad", "calm"].includes(name);
-    Object.assign(pen, { fillStyle: colours[mood ? name : hue], globalAlpha: 0.22 });
+    Object.assign(pen, {
+      fillStyle: colours[hueAt(music, music.barlines[bar], hue)],
+      globalAlpha: 0.22,
+    });
     pen.fillRect(from, 2, to - from - 2, LINE - 2);
     pen.save();
     pen.beginPath();
@@ -131,8 +142,9 @@ function chords(view) {
   pen.fillStyle = music.bare ? colours.faint : colours.ink;
   for (const [[tick, full], index] of within(music.chords, view, ([onset]) => onset)) {
     const room = x(music.chords[index + 1]?.[0] ?? music.end) - x(tick) - 5;
-    const name = [full, full.split("/")[0]].find((text) => pen.measureText(text).width <= room);
-    if (name) pen.fillText(name, x(tick) + 5, frame.top - 9);
+    const fits = (text) => pen.measureText(text).width * NARROWEST <= room;
+    const name = [full, full.split("/")[0]].find(fits);
+    if (name) pen.fillText(name, x(tick) + 4, frame.top - 9, room);
   }
 }
 
@@ -163,7 +175,7 @@ function notes({ pen, colours, frame, music, x, scale, start, stop, hue, hearing
   const lane = frame.height - frame.bottom - 9;
   for (const note of music.between(start, stop)) {
     const [onset, , , velocity, kept] = note;
-    pen.fillStyle = colours[kept ? "kept" : hue];
+    pen.fillStyle = colours[kept ? "kept" : hueAt(music, onset, hue)];
     pen.globalAlpha = hearingTheme ? 0.2 : clamp(0.45 + velocity / 160, 0, 1);
     outline(note);
     pen.fill();
@@ -211,13 +223,22 @@ export function paintKeyboard(canvas, frame, held, hue) {
   pen.restore();
 }
 
-export function paintThumbnail(canvas, music, hue) {
+/** `bars` are the first and last to show, if not all. */
+export function paintThumbnail(canvas, music, hue, bars) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const [pen, colours] = [surface(canvas, width, height), palette()];
   const [low, high] = pitchRange(music, 24);
-  const [scale, row] = [width / music.end, height / (high - low + 1)];
-  for (const [onset, length, pitch, , kept] of music.notes) {
-    pen.fillStyle = colours[kept ? "kept" : hue];
-    pen.fillRect(onset * scale, (high - pitch) * row, Math.max(length * scale - 0.5, 1), 1.5);
+  const [start, stop] = bars
+    ? [music.barline(bars[0]), music.barline(bars[1] + 1)]
+    : [0, music.end];
+  const [scale, row] = [width / (stop - start), height / (high - low + 1)];
+  for (const [onset, length, pitch, , kept] of music.between(start, stop)) {
+    pen.fillStyle = colours[kept ? "kept" : hueAt(music, onset, hue)];
+    pen.fillRect(
+      (onset - start) * scale,
+      (high - pitch) * row,
+      Math.max(length * scale - 0.5, 1),
+      1.5,
+    );
   }
 }

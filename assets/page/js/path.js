@@ -10,7 +10,7 @@ const [LEFT, TOP, WIDTH, ROW] = [42, 15, 240, 20];
 const [USUAL_BARS, MOST_BARS] = [16, 512];
 const chart = $("#path");
 const settings = () => desk.settings.compose;
-let lastBar = null;
+let [lastBar, firstStroke] = [null, true];
 
 /** The style of each bar, as far as the path's text says. */
 function perBar() {
@@ -70,7 +70,7 @@ function render() {
   $("#clear-path").hidden = !styles.length;
 }
 
-/** The first stroke sets every bar, so that the path is whole from the start. */
+/** The first stroke runs on to both ends, so that the path is whole from the start. */
 function draw(event) {
   const point = new DOMPoint(event.clientX, event.clientY);
   const { x, y } = point.matrixTransform(chart.getScreenCTM().inverse());
@@ -79,13 +79,13 @@ function draw(event) {
   const mood = ROWS[clamp(Math.floor((y - TOP) / ROW), 0, ROWS.length - 1)];
   const styles = stretched(drawn.length ? drawn : [mood], bars);
   const from = lastBar === null ? bar : lastBar + Math.sign(bar - lastBar);
-  setPath(styles.fill(mood, Math.min(bar, from), Math.max(bar, from) + 1));
+  setPath(styles.fill(mood, Math.min(bar, from), firstStroke ? bars : Math.max(bar, from) + 1));
   lastBar = bar;
 }
 
 chart.onpointerdown = (event) => {
   chart.setPointerCapture(event.pointerId);
-  lastBar = null;
+  [lastBar, firstStroke] = [null, !settings().path];
   draw(event);
 };
 chart.onpointermove = (event) => chart.hasPointerCapture(event.pointerId) && draw(event);

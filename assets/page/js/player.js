@@ -13,6 +13,9 @@ const LOUDNESS = 0.3;
 /** Layers share one level, so that a calm one stays quieter than a tense one. */
 const LAYER_POWER = 1.2;
 
+/** Starting to play pauses the app's other tabs. */
+const tabs = new BroadcastChannel("ritornello-player");
+
 class Player {
   music = null;
   playing = false;
@@ -96,6 +99,7 @@ class Player {
   play() {
     if (this.playing || !this.music || !piano.ready) return;
     this.playing = true;
+    tabs.postMessage("playing");
     this.#runs = [];
     this.#timer = setInterval(() => this.#pump(), 100);
     this.seek(this.#resting);
@@ -199,3 +203,4 @@ class Player {
 }
 
 export const player = new Player();
+tabs.onmessage = () => player.pause();

@@ -6,9 +6,8 @@ import { QUARTER } from "./music.js";
 import { layOut, paintKeyboard, paintRoll } from "./paint.js";
 import { emit } from "./state.js";
 
-/** Pixels a quarter note: the least at which a piece opens, and the most that can be asked for. */
-const LEGIBLE = 9;
-const WIDEST = 240;
+/** Pixels a quarter note. A piece opens whole if that is legible, and otherwise with room. */
+const [LEGIBLE, ROOMY, WIDEST] = [9, 16, 240];
 const DRAG_PIXELS = 5;
 const HANDS_OFF_MS = 2500;
 
@@ -19,7 +18,8 @@ let [touched, pending, heldKeys] = [-Infinity, false, null];
 let drag = null;
 
 const fit = () => (roll.clientWidth - 2) / scene.music.end;
-const scale = () => clamp(zoom ?? LEGIBLE / QUARTER, fit(), Math.max(WIDEST / QUARTER, fit()));
+const usual = () => (fit() < LEGIBLE / QUARTER ? ROOMY / QUARTER : 0);
+const scale = () => clamp(zoom ?? usual(), fit(), Math.max(WIDEST / QUARTER, fit()));
 const tickUnder = ({ clientX }) =>
   (clientX - roll.getBoundingClientRect().left + roll.scrollLeft) / scale();
 

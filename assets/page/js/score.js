@@ -8,7 +8,7 @@ const sheet = $("#score");
 let [wanted, measures, firstBar, current] = [null, [], 1, null];
 
 export async function showScore(card, music) {
-  const width = Math.max(Math.round(sheet.clientWidth / 50) * 50, 300);
+  const width = Math.max(Math.round(sheet.clientWidth / 50) * 50, 550);
   const request = `${card.id} ${width} ${Boolean(card.facts)}`;
   if (request === wanted) return;
   [wanted, measures] = [request, []];

@@ -1,12 +1,11 @@
-// Calls to the server: the workspace's routes, and Gradio's queue for the models.
+// Calls to the server, and what this browser remembers.
 
 import { element } from "./dom.js";
 import { Refusal } from "./messages.js";
 
-const QUEUED = { write: 0, learn: 1 };
-const UNREACHABLE = "the server cannot be reached; check that Ritornello is still running";
+export const UNREACHABLE = "the server cannot be reached; check that Ritornello is still running";
 
-function randomHex() {
+export function randomHex() {
   const bytes = crypto.getRandomValues(new Uint8Array(16));
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
@@ -43,17 +42,16 @@ function workspaceKey() {
 
 const key = workspaceKey();
 
-async function send(url, { method, body, signal } = {}) {
+export async function send(url, { method, body } = {}) {
   const asJson = body !== undefined && !(body instanceof Blob);
   try {
     return await fetch(url, {
       method: method ?? (body === undefined ? "GET" : "POST"),
       headers: { "x-ritornello-key": key, ...(asJson && { "content-type": "application/json" }) },
       body: asJson ? JSON.stringify(body) : body,
-      signal,
     });
-  } catch (error) {
-    throw signal?.aborted ? error : new Refusal(UNREACHABLE);
+  } catch {
+    throw new Refusal(UNREACHABLE);
   }
 }
 
@@ -75,46 +73,4 @@ export async function download(path, how, name) {
   const href = URL.createObjectURL(await response.blob());
   element("a", { href, download: name ?? decodeURIComponent(given) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-/**
- * Wait in the queue, and yield the task's messages. `{ ahead }` counts those who are served first.
- * Aborting closes the stream, which stops the work, just as closing the tab does.
- */
-export async function* queued(task, request, signal) {
-  const session = randomHex();
-  const body = {
-    fn_index: QUEUED[task],
-    data: [JSON.stringify(request)],
-    session_hash: session,
-    simple_format: true,
-  };
-  // Never aborted: a request that has joined is withdrawn only by closing its stream.
-  const joined = await send("gradio_api/queue/join", { body });
-  if (joined.status === 503) throw new Refusal("the queue is full; try again in a minute");
-  if (!joined.ok) throw new Refusal("the server could not take that request");
-  const stream = await send(`gradio_api/queue/data?session_hash=${session}`);
-  for await (const event of events(stream, signal)) {
-    if (event.msg === "estimation") yield { ahead: event.rank };
-    if (event.msg === "process_starts") yield { progress: 0 };
-    if (event.success === false) throw new Refusal("something went wrong on the server; try again");
-    if (event.msg === "process_completed") return;
-    for (const message of event.msg === "process_generating" ? JSON.parse(event.output.data) : []) {
-      if (message.error) throw new Refusal(message.error, message.option);
-      yield message;
-    }
-  }
-  if (!signal.aborted) throw new Refusal(UNREACHABLE);
-}
-
-async function* events(response, signal) {
-  const reader = response.body.pipeThrough(new TextDecoderStream(), { signal }).getReader();
-  let rest = "";
-  while (!signal.aborted) {
-    const { value } = await reader.read().catch(() => ({}));
-    if (value === undefined) return;
-    const parts = (rest + value).split("\n\n");
-    rest = parts.pop();
-    for (const part of parts) yield JSON.parse(part.slice("data: ".length));
-  }
 }

@@ -7,7 +7,7 @@ import { piano } from "./piano.js";
 import { player } from "./player.js";
 import { toggleStar } from "./stage.js";
 import { musicAtHand, musicOf, on, select, shownCards, starredTakes, state } from "./state.js";
-import { brief, capital, hueOf, nameOf, summary } from "./words.js";
+import { brief, capital, hueOf, nameOf, redoneBars, summary } from "./words.js";
 
 const guarded = (action) => beside($("#shelf-messages"), action);
 const [tiles, batches, inView] = [new Map(), new Map(), new Set()];
@@ -28,7 +28,9 @@ const watcher = new IntersectionObserver((entries) => {
 async function thumbnail(id) {
   const music = inView.has(id) && (await musicOf(id));
   const [tile, card] = [tiles.get(id), state.cards.get(id)];
-  if (music && tile && card) paintThumbnail($("canvas", tile), music, hueOf(card));
+  if (!(music && tile && card)) return;
+  const redone = card.kind === "take" && redoneBars(card.order);
+  paintThumbnail($("canvas", tile), music, hueOf(card), redone && [redone[0] - 1, redone[1] + 1]);
 }
 
 function makeTile({ id, kind, number, title }) {

@@ -29,7 +29,7 @@ function factsOf({ facts, order, kind }) {
   if (kind === "theme") return [["Length", length]];
   return [
     ["Key", keyName(key)],
-    ["Tempo", `${Math.round(tempo)} bpm`],
+    ["Tempo", `${+tempo.toFixed(2)} bpm`],
     ["Metre", metre],
     ["Length", length],
     closeness != null && ["Closeness", `${percent(closeness)} of notes shared`],
@@ -87,7 +87,7 @@ export const remove = onCard((card) => mark(`removing ${nameOf(card)}`, [card], 
 
 export const redo = onCard(({ id }) => {
   const { range } = stage;
-  return range && write({ command: "redo", bars: range.join("-") }, id, { bar: range[0], range });
+  return range && write({ command: "redo", bars: range.join("-") }, id);
 });
 
 /** The same request with a new seed. A new piece also keeps the key and tempo that it drew. */
@@ -96,8 +96,7 @@ export const moreLikeThis = onCard(({ order, source, facts, kind }) => {
   const drawn = order.command === "compose" && order.model === "studio";
   const key = drawn && !order.path && !order.chords ? facts.key : order.key;
   const tempo = drawn && !order.seconds ? Math.round(facts.tempo) : order.tempo;
-  const range = order.command === "redo" ? order.bars.split("-").map(Number) : undefined;
-  return write({ ...order, key, tempo, seed: undefined }, source, { bar: range?.[0] ?? 0, range });
+  return write({ ...order, key, tempo, seed: undefined }, source);
 });
 
 function rate(value) {
@@ -119,10 +118,8 @@ $("#remove").onclick = remove;
 $("#redo").onclick = redo;
 $("#more-like").onclick = moreLikeThis;
 $("#vary-it").onclick = onCard(({ id }) => write({ command: "vary" }, id));
-$("#continue-it").onclick = onCard(({ id, facts }) =>
-  write({ command: "continue" }, id, { bar: facts.bars - 1 }),
-);
-$("#use-theme").onclick = onCard((card) => setTheme(card));
+$("#continue-it").onclick = onCard(({ id }) => write({ command: "continue" }, id));
+for (const use of $$(".use-theme")) use.onclick = onCard((card) => setTheme(card));
 $("#use-range").onclick = onCard((card) => setTheme(card, { bars: stage.range }));
 $("#use-settings").onclick = onCard((card) =>
   restore(card.order, state.cards.get(card.source) ?? card),

@@ -42,7 +42,7 @@ function render() {
   const { style = "", styles = [], path } = settings();
   const several = desk.command === "layers";
   $("#own-style").hidden = several || desk.command === "compose";
-  $("#mood-panel legend").textContent = several ? "Moods, one for each layer" : "Mood";
+  $("#mood-panel legend").textContent = several ? "Layers" : "Mood";
   for (const input of $$("#styles input")) {
     input.type = several ? "checkbox" : "radio";
     input.checked = several ? styles.includes(input.value) : !path && input.value === style;

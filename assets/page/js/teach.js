@@ -1,9 +1,9 @@
 // Teach it a style from the user's pieces.
 
 import { $, element, iconButton, pickFiles } from "./dom.js";
-import { queuePlace } from "./jobs.js";
 import { beside, Refusal, tell } from "./messages.js";
-import { ask, queued } from "./server.js";
+import { queued, queuePlace } from "./queue.js";
+import { ask } from "./server.js";
 import { desk, set, settings } from "./settings.js";
 import { on, refresh, state } from "./state.js";
 import { upload } from "./themes.js";

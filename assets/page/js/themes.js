@@ -73,7 +73,7 @@ function renderReading() {
     $("#tracks").dataset.upload = upload;
     const box = (value) => element("input", { type: "checkbox", name: "tracks", value });
     const labels = card.tracks.map((name, n) =>
-      element("label", {}, box(n + 1), name || `Track ${n + 1}`),
+      element("label", {}, box(n + 1), name ? `${n + 1} ${name}` : `Track ${n + 1}`),
     );
     $("#tracks").replaceChildren(element("legend", {}, "Tracks"), ...labels);
   }
@@ -98,7 +98,7 @@ const correct = beside($("#reading-messages"), async (name, field) => {
   const card = await ask(`cards/${old.source ?? old.id}/reading`, { body });
   put(card);
   if (desk.theme === old.id) setTheme(card);
-  select(card.id);
+  select(card.id, ["metre", "pickup"].includes(name) ? { bar: 0 } : {});
   await added(`correcting the ${name} of ${nameOf(card)}`, [card], old.id, old);
 });
 

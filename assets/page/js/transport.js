@@ -94,6 +94,9 @@ function render(how = {}) {
   roll.show({ music, range, hearingTheme, hue: card ? hueOf(card) : "accent", ...how });
   $("#loop").ariaPressed = looping;
   $("#hear-theme").ariaPressed = hearingTheme;
+  const reworked = ["redo", "continue"].includes(card?.order?.command);
+  $("#hear-theme").textContent = reworked ? "Hear it as it was" : "Hear the theme";
+  $("#legend .theme").textContent = reworked ? "old" : "theme";
   $("#hear-theme").hidden = $("#legend").hidden = !music?.behind;
   $("#range").hidden = !range;
   $("#range-name").textContent = range ? barsName(range) : "";

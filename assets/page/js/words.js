@@ -85,6 +85,12 @@ export function summary(order, leftOut = []) {
     .join(" · ");
 }
 
+/** The first and last bar that an order writes anew, if it is of that kind. */
+export function redoneBars(order) {
+  const numbers = order?.command === "redo" && `${order.bars}`.match(/\d+/g)?.map(Number);
+  return numbers ? [numbers[0], numbers.at(-1)] : undefined;
+}
+
 /** The name of the colour in which a card is drawn. */
 export function hueOf(card) {
   if (card.kind === "theme") return "theme";
