@@ -1,8 +1,6 @@
-"""Launch the web app. A Hugging Face Space says in the environment where it is to listen."""
-
-import os
+"""Launch the web app."""
 
 from webapp.server import serve
 
 if __name__ == "__main__":
-    serve(os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"))
+    serve()

@@ -1,29 +1,17 @@
-"""Time the workspace in Chromium, or put its server under load.
+"""Time the workspace in Chromium.
 
-    .venv/bin/python benchmarks/page.py [SEED]
-    .venv/bin/python benchmarks/page.py load [REQUESTS]
-
-It reads memory from /proc, so it runs on Linux.
+.venv/bin/python benchmarks/page.py [SEED]
 """
 
-import json
-import os
-import re
-import secrets
 import shutil
-import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
-import httpx
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
+from served import served
 
 from core.music.metre import COMMON_TIME, QUARTER
 from core.music.notes import make_notes
@@ -32,7 +20,6 @@ from core.music.write import to_midi
 from ritornello import STYLES
 
 THEME = Path(__file__).parents[1] / "assets/themes/little-waltz.abc"
-VISITORS = 30
 
 # Presses the main button, and the first take's as soon as it is enabled. A take sounds when a
 # meter on the page's output first moves.
@@ -65,6 +52,23 @@ WRITE = """async () => {
   play(0).click();
   return times.map((time) => (time - start) / 1000);
 }"""
+STOP = """async () => {
+  const bars = document.querySelector("#details [name=bars]");
+  const ready = () => document.querySelector(".unwritten .round:enabled");
+  const begin = () => {
+    Object.assign(bars, { value: 512 }).dispatchEvent(new Event("input", { bubbles: true }));
+    document.querySelector("#go").click();
+    return until(ready);
+  };
+  const stop = () => {
+    document.querySelector("#stop").click();
+    return until(() => document.querySelector("#job").hidden);
+  };
+  await begin();
+  const start = performance.now(), times = [await stop(), await begin()];
+  await stop();
+  return times.map((time) => (time - start) / 1000);
+}"""
 FRAMES = """async (step) => {
   const roll = document.querySelector("#roll"), times = [];
   while (times.length < 241) {
@@ -77,32 +81,6 @@ KEEP_ZOOMING = """() => {
   let n = 0;
   setInterval(() => document.querySelector(n++ % 4 < 2 ? "#zoom-in" : "#zoom-out").click(), 100);
 }"""
-
-
-class Running(NamedTuple):
-    url: str
-    pid: int
-    home: Path
-
-    def megabytes(self) -> float:
-        """Resident, with its workers."""
-        tasks = Path(f"/proc/{self.pid}/task").glob("*/children")
-        pids = [self.pid, *(pid for task in tasks for pid in task.read_text().split())]
-        status = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
-        return sum(map(int, re.findall(r"VmRSS:\s*(\d+)", status))) * 1024 / 1e6
-
-
-@contextmanager
-def running() -> Iterator[Running]:
-    command = [sys.executable, "-m", "ritornello", "serve"]
-    with TemporaryDirectory() as home:
-        environment = os.environ | {"RITORNELLO_HOME": home}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as app:
-            try:
-                assert app.stdout
-                yield Running(re.findall(r"http\S+", app.stdout.readline())[0], app.pid, Path(home))
-            finally:
-                app.terminate()
 
 
 def time_writing(page: Page, seed: int) -> list[float]:
@@ -140,7 +118,7 @@ def time_page(seed: int) -> None:
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.add_init_script(METER)
         start = time.perf_counter()
-        with running() as app:
+        with served() as app:
             page.goto(app.url)
             page.get_by_role("button", name="Compose").wait_for()
             usable = time.perf_counter() - start
@@ -155,48 +133,12 @@ def time_page(seed: int) -> None:
             page.locator("#theme-file").set_input_files(THEME)
             page.get_by_role("button", name="Vary").wait_for()
             report("Varying 16 bars", [time_writing(page, 100 * seed + n) for n in range(5)])
+            page.get_by_role("button", name="Put the theme away").click()
+            page.get_by_text("Length, key and tempo").click()
+            gone, next_take = np.array([page.evaluate(STOP) for _ in range(5)]).max(0)
+            print(f"Stop, at worst: {gone:.2f} s; a new take can sound {next_take:.2f} s after it")
             time_roll(page)
-            print(f"The server's memory: {app.megabytes():.0f} MB")
-
-
-def visit(client: httpx.Client, key: str, **order: object) -> tuple[int, int]:
-    """The furthest place in the queue that a request was told, and how many takes it got."""
-    session, headers = secrets.token_hex(8), {"x-ritornello-key": key}
-    data = [json.dumps({"order": {"command": "compose", "style": "calm"} | order})]
-    body = {"fn_index": 0, "data": data, "session_hash": session, "simple_format": True}
-    client.post("gradio_api/queue/join", json=body, headers=headers).raise_for_status()
-    text = client.get("gradio_api/queue/data", params={"session_hash": session}).text
-    return 1 + max(map(int, re.findall(r'"rank":(\d+)', text))), text.count(r"\"card\"")
-
-
-def load(requests: int) -> None:
-    keys = [secrets.token_hex(16) for _ in range(VISITORS)]
-    with (
-        running() as app,
-        httpx.Client(base_url=app.url, timeout=300) as client,
-        ThreadPoolExecutor(VISITORS) as pool,
-    ):
-        visit(client, keys[0], bars=1)
-        start, answers = time.perf_counter(), []
-        visits = [pool.submit(visit, client, key) for key in keys]
-        while not all(each.done() for each in visits):
-            answers.append(client.get("page/icon.svg").elapsed.total_seconds() * 1000)
-            time.sleep(0.05)
-        places, takes = zip(*(each.result() for each in visits), strict=True)
-        print(f"{VISITORS} visitors got {sum(takes)} takes in {time.perf_counter() - start:.0f} s")
-        print(f"The last was told place {max(places)}")
-        print(f"Other requests: median {np.median(answers):.0f} ms, worst {max(answers):.0f} ms")
-        for done in range(500, requests + 1, 500):
-            list(pool.map(lambda n: visit(client, keys[n % VISITORS], bars=1, takes=1), range(500)))
-            stored = sum(path.stat().st_size for path in app.home.rglob("*") if path.is_file())
-            print(
-                f"{done} requests: {app.megabytes():.0f} MB of memory, {stored / 1e6:.1f} MB kept"
-            )
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["load", *rest]:
-            load(int(rest[0]) if rest else 2000)
-        case rest:
-            time_page(int(rest[0]) if rest else 0)
+    time_page(int(sys.argv[1]) if sys.argv[1:] else 0)

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,10 +12,12 @@ from hypothesis import strategies as st
 
 import ritornello
 from core.generate.listener import Listener
+from core.learn import adapter
 from core.music.read.midi import settings_in
 from core.render.audio import PIANO
 from ritornello import InputError
 from tests.files import MELODY, notes_of, shifted, theme_midi
+from tests.files import THEME as THEME_NOTES
 from webapp import host, tasks, themes
 from webapp.exports import exported
 from webapp.host import KEY_HEADER, Host
@@ -126,6 +129,17 @@ def test_the_app_reopens_the_local_workspace_that_was_used_last(tmp_path):
     assert here.last_key() == "a" * 32
 
 
+def test_a_lesson_reports_its_progress_and_leaves_nothing_if_it_is_stopped(store, monkeypatch):
+    monkeypatch.setattr(adapter, "STEPS", (2, 2))
+    monkeypatch.setattr(adapter, "BATCH_WORDS", 128)
+    with pytest.raises(InterruptedError):
+        tasks.learn("mine", [THEME], store.home, Mock(side_effect=InterruptedError))
+    assert store.styles() == []
+    messages = []
+    tasks.learn("mine", [THEME], store.home, messages.append)
+    assert (messages, store.styles()) == ([{"progress": 0.5}, {"progress": 1}], ["mine"])
+
+
 def test_a_new_metre_moves_the_barlines_and_not_the_notes():
     upload = themes.uploaded(theme_midi(notes=shifted(MELODY, 8)), "tune.mid")
     piece = theme_of(themes.corrected(upload, Reading(metre="6/8", pickup=1))).piece
@@ -157,6 +171,17 @@ def test_drafts_change_no_note_and_a_takes_file_says_how_to_write_it_again(comma
     settings = settings_in(takes[-1].midi())
     assert settings.pop("command") == command
     assert write(*theme, **settings, takes=1)[-1].midi() == takes[-1].midi()
+
+
+def test_every_draft_knows_a_pickup_for_what_it_is(monkeypatch):
+    monkeypatch.setattr("core.generate.studio.DRAFTING_SHARE", np.inf)
+    firsts = []
+    listener = Listener(on_draft=lambda slot, draft: firsts.append(draft.piece.first_bar))
+    ritornello.vary(
+        theme_midi(notes=shifted(THEME_NOTES, 1)), takes=1, seed=0, on_progress=listener
+    )
+    assert len(firsts) > 2
+    assert set(firsts) == {1}
 
 
 def test_each_hand_has_a_track_with_the_pedal():

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from string import punctuation
 from typing import Literal
 from zipfile import ZipFile
 
@@ -19,12 +20,13 @@ from webapp.store import theme_of
 
 Format = Literal["mid", "wav", "mp3", "ogg", "musicxml"]
 File = tuple[str, bytes]
+_WORD = re.compile(rf"[^\s{re.escape(punctuation)}]+")
 
 
 def file_stem(card: Card) -> str:
     """Such as greensleeves-layer-calm-A-minor-90bpm-loop-take-7."""
     key = card.facts.key.replace("#", "-sharp")
-    words = re.findall(r"[^\W_]+", f"{card.title[:40]} {card.what[:40]}".lower())
+    words = _WORD.findall(f"{card.title[:40]} {card.what[:40]}".lower())
     words += [key, f"{round(card.facts.tempo, 2):g}bpm"]
     words += ["loop"] * card.facts.loops + [card.name.lower()] * (card.kind == "take")
     return safe_stem("-".join(words).replace(" ", "-"))

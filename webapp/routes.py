@@ -1,13 +1,10 @@
 """The page's own routes, for everything that needs no model. None of them blocks the event loop."""
 
-import json
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 from urllib.parse import quote
 
-import anyio
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Body, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -18,11 +15,9 @@ from core.errors import InputError
 from core.generate.checks import check_choice
 from core.generate.request import DEFAULT_CLOSENESS
 from core.generate.reworking import REDO_CLOSENESS
-from core.generate.take import safe_stem
 from core.models import shipped
 from core.music.keys import KEYS
 from core.render.audio import AUDIO_FORMATS
-from core.render.samples import Bank, sample_bank
 from webapp import themes
 from webapp.chores import chore
 from webapp.exports import Format, exported, score_pages, zipped
@@ -54,7 +49,7 @@ Ids = Annotated[list[Id], Body(min_length=1, max_length=limits.MAX_TAKES, embed=
 
 def workspace_app(host: Host, *routers: APIRouter) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.host, app.state.banks, app.state.sampling = host, {}, anyio.Lock()
+    app.state.host = host
     for each in (router, *routers):
         app.include_router(each)
 
@@ -136,6 +131,7 @@ async def correct(host: Here, who: Who, id: Id, reading: Reading) -> Response:
 @router.post("/chains")
 async def chain(host: Here, who: Who, ids: Ids) -> Response:
     card, sheet = await chore(themes.chained, await run_sync(entries_of, who, ids))
+    await run_sync(host.make_room, who)
     (card.number,) = await run_sync(who.workspace.next_numbers, 1)
     return await _added(host, who, (card, sheet))
 
@@ -177,46 +173,6 @@ def forget_style(who: Who, name: Name) -> None:
     shutil.rmtree(who.workspace.home / "styles" / name)
 
 
-@router.get("/piano")
-async def piano(host: Here, who: Who, request: Request) -> Response:
-    """The samples as FLAC. A header says where each lies."""
-    font, banks = host.font(who), request.app.state.banks
-    version = f'"{font.stat().st_mtime_ns}"'
-    if request.headers.get("if-none-match") == version:
-        return Response(status_code=304)
-    async with request.app.state.sampling:
-        if version not in banks:
-            banks[version] = await chore(sample_bank, font)
-    bank: Bank = banks[version]
-    about = {"name": font.stem if font.parent == host.fonts else None}
-    headers = {"x-samples": json.dumps(about | {"samples": bank.samples}), "etag": version}
-    headers["cache-control"] = "private, no-cache"
-    return Response(bank.flac, headers=headers, media_type="audio/flac")
-
-
-@router.put("/soundfont", max_body_size=limits.MAX_SOUNDFONT_BYTES)
-async def choose_font(host: Here, who: Who, request: Request, name: Name) -> None:
-    """The one in use stays until the new one has been heard to work."""
-    _check_local(who)
-    host.fonts.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=host.fonts) as scratch:
-        path = Path(scratch, f"{safe_stem(Path(name).stem)}.sf2")
-        async with await anyio.open_file(path, "wb") as file:
-            async for chunk in request.stream():
-                await file.write(chunk)
-        bank = await chore(sample_bank, path)
-        await run_sync(forget_font, host, who)
-        request.app.state.banks = {f'"{path.stat().st_mtime_ns}"': bank}
-        path.replace(host.fonts / path.name)
-
-
-@router.delete("/soundfont")
-def forget_font(host: Here, who: Who) -> None:
-    _check_local(who)
-    for path in host.fonts.glob("*.sf2"):
-        path.unlink()
-
-
 def check_audio_minutes(cards: list[Card], local: bool) -> None:
     most = limits.MAX_TAKE_MINUTES if local else limits.MAX_VISITOR_AUDIO_MINUTES
     if sum(card.facts.seconds for card in cards) > 60 * most:
@@ -225,11 +181,6 @@ def check_audio_minutes(cards: list[Card], local: bool) -> None:
 
 def entries_of(who: Visitor, ids: list[str]) -> list[Entry]:
     return list(map(who.workspace.entry, ids))
-
-
-def _check_local(who: Visitor) -> None:
-    if not who.local:
-        raise InputError("a SoundFont can be chosen only on your own machine")
 
 
 def _layers_of(who: Visitor, entries: list[Entry]) -> list[Entry]:

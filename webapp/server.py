@@ -3,13 +3,14 @@
 import os
 import signal
 import webbrowser
-from importlib import import_module
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from core.errors import InputError
 from core.learn.library import styles_folder
 from core.limits import MAX_FILE_BYTES
+from core.render.samples import shipped_bank
 from webapp.host import Host
 from webapp.tasks import warm_up
 from webapp.worker import Worker
@@ -21,15 +22,13 @@ def serve(host: str = "127.0.0.1", port: int | None = None, open_browser: bool =
     with TemporaryDirectory(prefix="ritornello-") as cache:
         os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=cache)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        worker = Worker(warm_up)  # it loads torch while this process loads Gradio
+        # The model and the piano are made ready while this thread loads Gradio.
+        worker = Worker(warm_up)
+        ThreadPoolExecutor(1).submit(shipped_bank)
         from webapp.endpoints import Endpoints
         from webapp.site import PAGE, site
 
         here = Host.listening_on(host, styles_folder().parent)
-        if "SPACES_ZERO_GPU" in os.environ:
-            # ZeroGPU starts no app without a GPU function. The models stay on the CPU, where they
-            # use up nobody's quota.
-            import_module("spaces").GPU(warm_up)
         blocks = Endpoints(here, worker, Path(cache)).blocks()
         try:
             _, url, _ = blocks.launch(

@@ -10,7 +10,7 @@ from gradio_client.utils import is_http_url_like, traverse  # type: ignore[impor
 from starlette.routing import Mount, Route
 
 from core.limits import MAX_FILE_BYTES
-from webapp import listening
+from webapp import listening, piano
 from webapp.host import Host
 from webapp.routes import workspace_app
 from webapp.study.bridge import study_routes
@@ -52,7 +52,7 @@ def site(host: Host) -> dict[str, Any]:
         "routes": [
             Route("/", _page),
             Mount("/page", _PageFiles(directory=PAGE)),
-            Mount("/workspace", workspace_app(host, listening.router)),
+            Mount("/workspace", workspace_app(host, listening.router, piano.router)),
             *study_routes(),
         ],
         "max_body_size": 2 * MAX_FILE_BYTES,

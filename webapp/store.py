@@ -47,6 +47,7 @@ class Workspace:
 
     def add(self, entries: Iterable[Entry]) -> None:
         """Call `make_room` first."""
+        self.next_numbers(0)  # which writes the file that states the format
         for card, sheet in entries:
             self.write(f"{card.id}.sheet", sheet)
             self._write_card(card)

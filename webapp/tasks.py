@@ -44,7 +44,7 @@ class _AcceptedError(Exception):
 
 
 def warm_up() -> None:
-    """Load torch and the weights while the visitor is still choosing."""
+    """Load the model while the visitor is still choosing."""
     api.compose("calm", bars=1, takes=1)
 
 

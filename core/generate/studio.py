@@ -67,11 +67,15 @@ class _Drafting:
         for index, writer in enumerate(self.writers):
             plan, barlines = writer.plan, writer.plan.frame.grid.barlines
             ready = int(barlines[barlines.searchsorted(writer.now * STEP, "right") - 1])
-            if ready > self.shown[index] and len(notes := between(writer.notes(), 0, ready)):
-                self.shown[index] = ready
-                if ready < plan.frame.end:
-                    plan = replace(plan, release=0)  # its latest chord is not the last
-                self.on_draft(index, Draft(performed(notes, plan, deepcopy(writer.rng)), ready))
+            if ready <= self.shown[index]:
+                continue
+            notes, unfinished = between(writer.notes(), 0, ready), ready < plan.frame.end
+            if unfinished:
+                if len(np.unique(plan.frame.grid.bar_at(notes["onset"]))) < 2:
+                    continue  # by itself, a pickup would pass for bar 1
+                plan = replace(plan, release=0)  # its latest chord is not the last
+            self.shown[index] = ready
+            self.on_draft(index, Draft(performed(notes, plan, deepcopy(writer.rng)), ready))
         self.due = start + (monotonic() - start) / DRAFTING_SHARE
 
 

@@ -1,6 +1,7 @@
 """Single notes of a SoundFont, from which a browser can play any piece at once."""
 
 import io
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +30,12 @@ class Bank(NamedTuple):
     flac: bytes
 
 
-def sample_bank(font: Path = PIANO) -> Bank:
+@cache
+def shipped_bank() -> Bank:
+    return sample_bank(PIANO)
+
+
+def sample_bank(font: Path) -> Bank:
     """Dry notes end to end, up to full scale. The shipped piano has only one timbre."""
     import soundfile
 

@@ -9,7 +9,7 @@ import { emit } from "./state.js";
 const AHEAD_SECONDS = 1.2;
 const LEAD_SECONDS = 0.02;
 const EPSILON = 1e-6;
-const LOUDNESS = 0.3;
+const [LOUDNESS, LEVELLING] = [0.3, 0.42];
 /** Layers share one level, so that a calm one stays quieter than a tense one. */
 const LAYER_POWER = 1.2;
 
@@ -21,6 +21,7 @@ class Player {
   playing = false;
   /** The first and last bar to repeat, if any. */
   loop = null;
+  #layer = false;
   #level = 1;
   #resting = 0;
   /** Stretches that run without a jump: { music, seconds, time }. The last is being scheduled. */
@@ -71,8 +72,8 @@ class Player {
       place = Math.floor(place) + 1;
       this.#schedule(time);
     }
-    Object.assign(this, { music, loop });
-    this.#level = music ? LOUDNESS / (layer ? LAYER_POWER : music.power) ** 0.42 : 1;
+    [this.loop, this.#layer] = [loop, layer];
+    this.#take(music);
     this.#go(place + shift, time, cued);
   }
 
@@ -82,7 +83,13 @@ class Player {
       const seconds = music.secondsAt(music.tickOf(this.#placeAt(this.#scheduled)));
       this.#runs.push({ music, seconds, time: this.#scheduled });
     }
+    this.#take(music);
+  }
+
+  /** Takes are levelled, though not all the way, so that they can be compared. */
+  #take(music) {
     this.music = music;
+    if (music) this.#level = LOUDNESS / (this.#layer ? LAYER_POWER : music.power) ** LEVELLING;
   }
 
   setLoop(loop) {

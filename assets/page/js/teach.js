@@ -31,7 +31,8 @@ export function addToLesson(more) {
 function showProgress(text, share = 0) {
   $("#learning").hidden = status.hidden = !text;
   $("[type=submit]", form).disabled = Boolean(text);
-  $("#learning progress").value = share;
+  if (share) $("#learning progress").value = share;
+  else $("#learning progress").removeAttribute("value");
   status.textContent = text;
 }
 
@@ -39,15 +40,13 @@ const learn = beside(messages, async () => {
   const name = $("[name=name]", form).value.trim();
   if (!files.length) throw new Refusal("add some pieces first");
   stopper = new AbortController();
-  showProgress(`Learning ${name}…`);
+  showProgress(`Learning ${name}: reading…`);
   try {
     const pieces = [];
     for (const file of files) pieces.push((await upload(file, { hidden: true })).id);
     for await (const { ahead, progress = 0 } of queued("learn", { name, pieces }, stopper.signal)) {
-      showProgress(
-        ahead >= 0 ? queuePlace(ahead) : `Learning ${name}: ${percent(progress)}`,
-        progress,
-      );
+      const done = progress ? percent(progress) : "finding the nearest style…";
+      showProgress(ahead >= 0 ? queuePlace(ahead) : `Learning ${name}: ${done}`, progress);
     }
   } catch (error) {
     if (!dialog.open) dialog.showModal();
