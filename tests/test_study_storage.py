@@ -13,7 +13,7 @@ import httpx
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import select
+from sqlalchemy import event, select
 
 from core.errors import InputError
 from tests.study_support import KEY, Listener, bearer, study_server
@@ -129,6 +129,27 @@ def test_an_answer_is_not_acknowledged_until_the_bucket_has_it(site, bucket):
     shutil.move(away, bucket)
     assert load_results(site.store, study).ratings.empty
     assert listener.answer().json()["trial"] == 2
+
+
+def test_what_the_database_refused_is_not_doubled_in_the_bucket_by_a_retry(site, bucket):
+    def fail(connection):
+        raise OSError("the disk is full")
+
+    site.launch()
+    listener, engine = Listener(site.client), site.store.database.engine
+    event.listen(engine, "commit", fail)
+    assert listener.enrol(prolific_pid="5f0c1").status_code == 503
+    with pytest.raises(OSError, match="disk is full"):
+        site.launch("other")
+    event.remove(engine, "commit", fail)
+    engine.dispose()
+
+    site.launch("other")
+    listener.enrol(prolific_pid="5f0c1")
+    listener.go_to_trial(2)
+    site.wipe()
+    assert listener.send("GET", "run/state").json()["trial"] == 2
+    assert len(site.store.studies()) == 2
 
 
 def test_a_database_that_is_down_is_reported_and_the_retry_is_saved_once(postgres_site, postgres):

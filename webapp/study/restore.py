@@ -98,6 +98,8 @@ def _listeners(connection: Connection, bucket: Bucket, study: str) -> None:
             row = here[listener]
             start = {"step": 0, "seen": row.consented, "outcome": Outcome.UNDER_WAY}
             bucket.put(f"{folder}/listener.json", row._asdict() | start)
+        else:
+            continue  # an enrolment that was cut short
         there = set(map(int, bucket.names(f"{folder}/answers")))
         for step in sorted(there - answered[listener].keys()):
             add_answer(connection, bucket.get(f"{folder}/answers/{step}.json"))

@@ -97,7 +97,9 @@ class Runs:
             if not secrets.compare_digest(consent.preview, study.preview):
                 raise InputError("This preview link is not valid.")
             kind = Kind.PREVIEW
-        with self.database.writing() as connection:
+        id = f"p{secrets.token_hex(6)}"
+        undoing = self.store.undoing(listener_folder(study.id, id))
+        with undoing, self.database.writing() as connection:
             # Writing to the study's row makes every other program's allocation wait for this one.
             touch = update(studies).filter_by(id=study.id).values(open=studies.c.open)
             is_open = connection.scalar(touch.returning(studies.c.open))
@@ -111,7 +113,7 @@ class Runs:
             chosen = choose_slots(content, held, self.rng)
             wording = repr((screens["information"].text, screens["consent"].ticks))
             row = consent.model_dump(exclude={"ticked", "preview"}) | {
-                "id": f"p{secrets.token_hex(6)}",
+                "id": id,
                 "study": study.id,
                 "kind": kind,
                 "token": token,

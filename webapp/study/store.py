@@ -3,7 +3,8 @@
 import os
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -15,7 +16,7 @@ from sqlalchemy import URL, bindparam, delete, exc, insert, make_url, select, up
 from core.errors import InputError
 from core.learn.library import styles_folder
 from webapp.study.bucket import Bucket, study_folder
-from webapp.study.database import Database
+from webapp.study.database import FAILURES, Database
 from webapp.study.restore import reconcile
 from webapp.study.study import NAME, Content, Study, check_name, digest_of
 from webapp.study.tables import sounds, studies, take_ratings
@@ -101,7 +102,7 @@ class Store:
         frozen = content.model_dump_json()
         id, preview = secrets.token_hex(8), secrets.token_hex(16)
         study = Study(id, name, frozen, digest_of(frozen.encode()), time.time(), preview)
-        with self._naming:
+        with self._naming, self.undoing(study_folder(id)):
             self.check_free(name)
             for digest, mp3 in mp3s.items():
                 self.copy(f"{study_folder(id)}/sounds/{digest}.mp3", mp3)
@@ -148,6 +149,15 @@ class Store:
             else:
                 connection.execute(insert(take_ratings), row)
                 self.copy(f"takes/{id}.json", row)
+
+    @contextmanager
+    def undoing(self, folder: str) -> Iterator[None]:
+        """Take a new folder out of the bucket if the database fails, or a retry would double it."""
+        try:
+            yield
+        except FAILURES:
+            self.erase(folder)
+            raise
 
     def copy(self, path: str, record: Mapping[str, Any] | bytes) -> None:
         if self.bucket:
