@@ -28,7 +28,8 @@ def test_a_sad_cue_of_45_seconds_plays_and_its_file_brings_its_settings_back(wor
     page = workspace
     expect(page.get_by_role("radio", name="Sad")).to_be_checked()
     fill(page, seconds=45, key="D minor", seed=3)
-    write(page, "Compose", 4)
+    button(page, "Compose").press("Enter")
+    expect(button(page, "Star take 4")).to_be_enabled()
     expect(page.locator("#facts")).to_contain_text(
         re.compile("D minor.*0:45.*training music.*Seed3")
     )

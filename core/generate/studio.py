@@ -62,7 +62,7 @@ class _Drafting:
 
     def __call__(self, share: float) -> None:
         self.report(share)
-        if (start := monotonic()) < self.due:
+        if (start := monotonic()) < self.due and share < 1:
             return
         for index, writer in enumerate(self.writers):
             plan, barlines = writer.plan, writer.plan.frame.grid.barlines

@@ -32,11 +32,9 @@ TAIL_SECONDS = 1.5
 LOUDNESS_DB = -21.0
 PEAK_DB = -2.0
 """Low enough that lossy encoders, which overshoot, do not clip either."""
-AUDIO_FORMATS = {
-    "mp3": ("MP3", "MPEG_LAYER_III"),
-    "wav": ("WAV", "PCM_16"),
-    "ogg": ("OGG", "VORBIS"),
-}
+_CODECS = {"wav": "PCM_16", "ogg": "VORBIS"}
+AUDIO_FORMATS = ("mp3", *_CODECS)
+MP3_KBPS = 192
 _INSTALL = {"darwin": "brew install fluid-synth", "win32": "choco install fluidsynth"}
 _BLOCK = SAMPLE_RATE // 100
 _LOADING = Lock()
@@ -171,14 +169,29 @@ def _limited(samples: Samples, gain: float) -> Samples:
     return samples
 
 
+def _mp3(samples: Samples) -> bytes:
+    """libsndfile offers only a setting of LAME that takes three times as long."""
+    import lameenc
+
+    encoder = lameenc.Encoder()
+    encoder.set_in_sample_rate(SAMPLE_RATE)
+    encoder.set_bit_rate(MP3_KBPS)
+    encoder.set_quality(5)
+    sound = encoder.encode(np.rint(samples * 32767).astype("<i2").tobytes()) + encoder.flush()
+    comment = b"\0eng\0" + NOTICE.encode("ascii")
+    frame = b"COMM" + len(comment).to_bytes(4) + b"\0\0" + comment
+    return b"ID3\3\0\0\0\0" + bytes(divmod(len(frame), 128)) + frame + sound
+
+
 def encode_audio(
     piece: Piece, format: str, layers: Sequence[Piece] = (), font: Path = PIANO
 ) -> bytes:
     import soundfile
 
     samples, buffer = render_audio(piece, layers, font), io.BytesIO()
-    container, codec = AUDIO_FORMATS[format]
-    with soundfile.SoundFile(buffer, "w", SAMPLE_RATE, 2, codec, format=container) as file:
+    if format == "mp3":
+        return _mp3(samples)
+    with soundfile.SoundFile(buffer, "w", SAMPLE_RATE, 2, _CODECS[format], format=format) as file:
         tags = {"comment": NOTICE} | (
             ogg_placeholders(len(samples)) if piece.loops and format == "ogg" else {}
         )

@@ -47,7 +47,7 @@ def draw_roll(piece: Piece, theme: Piece | None = None) -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {LEFT + width + 2} {height}" '
         f'role="img" aria-label="Piano roll: {piece.describe()}" font-family="sans-serif" '
-        f'font-size="10" fill="currentColor" data-left="{LEFT}" data-width="{width}">',
+        'font-size="10" fill="currentColor">',
         *_keys(frame, width),
         *_bars(piece, frame, height),
         f'<g class="theme" fill="{THEME_INK}" opacity="0.45">',

@@ -19,6 +19,14 @@ function arrivalOf({ order, source }) {
   return { range, bar: range?.[0] ?? (bars ? bars - 1 : 0) };
 }
 
+/** The button that asked gives up the focus, so that Space now plays. A field keeps it. */
+function turnToStage() {
+  if (!document.activeElement.matches("input, select, textarea, dialog *, #roll")) {
+    $("#screen").focus({ preventScroll: true });
+  }
+  $("#screen").scrollIntoView({ block: "nearest" });
+}
+
 /** Throws a refusal. */
 export async function write(order, source) {
   const { signal } = stopper;
@@ -46,7 +54,7 @@ async function run(job, signal) {
         slots = message.slots.map((slot) => ({ ...slot, kind: "take", order: job.order }));
         put(...slots);
         select(slots[0].id, arrivalOf(job));
-        $("#screen").scrollIntoView({ block: "nearest" });
+        turnToStage();
       }
       if (message.view) setMusic(slots[message.slot].id, message.view);
       if (message.card) put(message.card);

@@ -167,13 +167,16 @@ function notes({ pen, colours, frame, music, x, scale, start, stop, hue, hearing
   };
   Object.assign(pen, { strokeStyle: colours.theme, fillStyle: colours.theme });
   pen.globalAlpha = hearingTheme ? 1 : 0.6;
+  const inView = music.between(start, stop);
+  const place = ([onset, , pitch]) => 128 * onset + pitch;
+  const struck = new Set(music.behind ? inView.map(place) : []);
   for (const note of music.behind?.between(start, stop) ?? []) {
     outline(note);
     if (hearingTheme) pen.fill();
-    else pen.stroke();
+    else if (!struck.has(place(note))) pen.stroke();
   }
   const lane = frame.height - frame.bottom - 9;
-  for (const note of music.between(start, stop)) {
+  for (const note of inView) {
     const [onset, , , velocity, kept] = note;
     pen.fillStyle = colours[kept ? "kept" : hueAt(music, onset, hue)];
     pen.globalAlpha = hearingTheme ? 0.2 : clamp(0.45 + velocity / 160, 0, 1);
