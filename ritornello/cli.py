@@ -10,12 +10,13 @@ from typer import Argument, Option
 
 from core.errors import InputError
 from core.music.theme import Theme
-from ritornello import api, research, studies, writing
-from ritornello.terminal import BAD_INPUT, for_each, printable, progress, tell
+from ritornello import api, research, space, studies, writing
+from ritornello.terminal import BAD_INPUT, Device, for_each, printable, progress, tell
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(writing.app)
 app.add_typer(research.app)
+app.add_typer(space.app)
 app.add_typer(studies.app, name="study")
 
 
@@ -34,6 +35,7 @@ def serve(
         int | None, Option(min=1, max=65535, help="Default: 7860, or the next free.")
     ] = None,
     host: Annotated[str, Option(help="Any other address lets other machines in.")] = "127.0.0.1",
+    device: Device = None,
 ) -> None:
     """Run the web app."""
     from webapp import server
@@ -60,6 +62,7 @@ def inspect(
 def learn(
     name: Annotated[str, Argument(help="What to call the style.")],
     pieces: Annotated[list[Path], Argument(help="A handful of your pieces.")],
+    device: Device = None,
 ) -> None:
     """Teach it a style of your own, or add pieces to one."""
     with progress("Learning") as on_progress:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from core.errors import InputError
 from core.generate.checks import check_choice
-from ritornello.terminal import tell
+from ritornello.terminal import Device, tell
 
 Data = Annotated[Path, Option(help="The data sets' folder, or yours with a subfolder a style.")]
 
@@ -104,6 +104,7 @@ def evaluate(
     outputs: Annotated[
         Path | None, Option(help="With variation-paper: a folder of your own variations.")
     ] = None,
+    device: Device = None,
 ) -> None:
     """Measure takes beside real held-out music."""
     from train.evaluate import evaluate

@@ -1,17 +1,34 @@
 """How commands speak. Results go to standard output; progress and errors go to standard error."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from core.errors import InputError
+from core.generate.checks import check_choice
+from core.models.shipped import DEVICE_VARIABLE, DEVICES
 from core.music.read import read_theme
 from core.music.theme import Theme
 
 BAD_INPUT = 2
+
+
+def _use_device(name: str | None) -> str | None:
+    """Through the environment, which worker processes inherit."""
+    if name:
+        check_choice("device", name, DEVICES)
+        os.environ[DEVICE_VARIABLE] = name
+    return name
+
+
+Device = Annotated[
+    str | None, typer.Option(callback=_use_device, help="cpu or cuda. Default: whichever suits.")
+]
 
 
 def printable(line: str) -> str:

@@ -15,7 +15,7 @@ from core.models.shipped import MODELS
 from core.music.theme import Theme
 from core.styles import STYLES
 from ritornello import api
-from ritornello.terminal import for_each, printable, progress, tell
+from ritornello.terminal import Device, for_each, printable, progress, tell
 
 
 class Audio(StrEnum):
@@ -66,6 +66,7 @@ def compose(
     model: Model = "studio",
     audio: Sound = None,
     score: Score = False,
+    device: Device = None,
 ) -> None:
     """Write new pieces in a style."""
     _run(api.compose, **context.params)
@@ -89,6 +90,7 @@ def vary(
     model: Model = "studio",
     audio: Sound = None,
     score: Score = False,
+    device: Device = None,
 ) -> None:
     """Write variations that line up with their theme, bar for bar."""
     _run(api.vary, **context.params)
@@ -110,6 +112,7 @@ def redo(
     model: Model = "studio",
     audio: Sound = None,
     score: Score = False,
+    device: Device = None,
 ) -> None:
     """Write some bars of a piece anew, and keep the rest note for note."""
     _run(api.redo, **context.params)
@@ -129,6 +132,7 @@ def extend(
     model: Model = "studio",
     audio: Sound = None,
     score: Score = False,
+    device: Device = None,
 ) -> None:
     """Go on from the end of a piece, to a cadence."""
     _run(api.extend, **context.params)
@@ -150,6 +154,7 @@ def suite(
     model: Model = "studio",
     audio: Sound = None,
     score: Score = False,
+    device: Device = None,
 ) -> None:
     """Write a theme and its variations as one piece."""
     _run(api.suite, **context.params)
@@ -170,6 +175,7 @@ def layers(
     model: Model = "studio",
     audio: Sound = None,
     score: Score = False,
+    device: Device = None,
 ) -> None:
     """Write a theme in several moods that a game can switch between at any bar."""
     _run(api.layers, **context.params)
@@ -181,6 +187,7 @@ def _run(
     audio: str | None,
     score: bool,
     seed: int | None,
+    device: str | None,
     themes: tuple[str, ...] | None = None,
     **options: Any,
 ) -> None:

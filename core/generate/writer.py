@@ -198,8 +198,7 @@ class Writer:
             ticks = min(ticks, (self.table.end - self.now) * STEP)
             self._notes.append((self.now * STEP, ticks, pitch, touch))
             self._clashes += any(above - pitch in CLASHES for above in self._chord)
-            if self._restraint:
-                self._shared += self.now * STEP * 128 + pitch in self._restraint.places
+            self._shared += self._is_the_themes(pitch)
             if not self._chord:
                 ruled = self.now in self.table.melody or self.now in self.table.ornaments
                 self._tune.hear(pitch, self.now, surely=ruled)
@@ -212,6 +211,9 @@ class Writer:
         """What has been written, in the real key. Velocities are relative to the take's level."""
         notes = self._between(0, self.plan.frame.end)
         return edited(notes, pitch=notes["pitch"] - self._shift)
+
+    def _is_the_themes(self, pitch: int) -> bool:
+        return bool(self._restraint and self.now * STEP * 128 + pitch in self._restraint.places)
 
     def _below(self, pitch: int) -> Mask:
         return self._keyboard & (pitch > KEYS)
@@ -228,10 +230,11 @@ class Writer:
         return [pitch for pitch in self.table.under.get(self.now, ()) if pitch < below]
 
     def _sweet(self, chord: list[int]) -> Mask:
-        """The keys that may join a chord, given how many clashes the take has had."""
+        """The keys that may join a chord, given the clashes so far. The theme's always may."""
         sweet = np.ones(len(KEYS), bool)
         if self._clashes >= self.plan.rules.clashes * (len(self._notes) - len(self.plan.past)):
-            sweet[[pitch - interval for pitch in chord for interval in CLASHES]] = False
+            sour = (pitch - interval for pitch in chord for interval in CLASHES)
+            sweet[[pitch for pitch in sour if not self._is_the_themes(pitch)]] = False
         return sweet
 
     def _ornament_wishes(self) -> tuple[Mask, ...]:
