@@ -137,11 +137,11 @@ def in_the_browser(job: Job, page: Page) -> float:
         page.locator("#command").select_option("redo")
     for name, value in (job.options | {"takes": 1, "seed": 1}).items():
         if name == "style":
-            page.get_by_role("radio", name=value.capitalize()).check()
+            page.get_by_role("radio", name=str(value).capitalize()).check()
             continue
         field = page.locator(f"#desk [name={name}]:not([data-for][hidden] *)")
         field.evaluate("field => field.closest('details')?.setAttribute('open', '')")
-        field.select_option(value) if name == "model" else field.fill(str(value))
+        field.select_option(str(value)) if name == "model" else field.fill(str(value))
     return seconds + timed(write)
 
 

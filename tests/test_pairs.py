@@ -1,6 +1,7 @@
 """The fingerprint search, and the extraction of themes and variations."""
 
 import csv
+import os
 
 import numpy as np
 import pytest
@@ -11,12 +12,14 @@ import ritornello
 from core.learn.song import Song
 from core.measure.fingerprint import best_in_windows, points_of, similarity
 from core.measure.search import Corpus, prepared
-from core.music.metre import COMMON_TIME
+from core.music.joining import later
+from core.music.metre import COMMON_TIME, Metre
 from core.music.notes import make_notes
 from core.music.piece import Piece
 from core.music.write import to_midi
 from ritornello import InputError
-from train.corpus import OWN
+from train.__main__ import _is_unprepared
+from train.corpus import OWN, PAIRS_NAME
 from train.datasets.pop909 import Phrase, on_even_bars
 from train.evaluate.variation_paper import own_variations_tables
 from train.tvar import held_out_families
@@ -27,6 +30,7 @@ from train.tvar.families import (
     annotated,
     calibrate,
     from_annotations,
+    from_windows,
     statements,
 )
 from train.tvar.files import write_pairs
@@ -157,12 +161,33 @@ def test_a_folder_of_ones_own_becomes_pairs_with_an_index(folder, capsys):
     assert held_out_families(folder, OWN, "validation")[0].label == "deep-a-b_bar1"
 
 
-def test_extracting_again_reads_none_of_its_own_files_and_keeps_the_users(folder):
-    index = write_pairs(extract(folder)[0], folder)
-    (index.parent / "own/notes.mid").write_bytes(b"mine")
-    before = {path: path.read_bytes() for path in index.parent.rglob("*.*")}
+def test_extracting_again_reads_none_of_its_own_files_and_loses_no_edit(folder):
+    def files(name):
+        return {p.name: p.read_bytes() for p in (folder / name).rglob("*.*")}
+
+    for _ in range(2):
+        index = write_pairs(extract(folder)[0], folder)
+    assert len(list(folder.glob("ritornello-pairs*"))) == 1
+    before = files("ritornello-pairs")
+    index.write_bytes(b"\xe9;edited")
     write_pairs(extract(folder)[0], folder)
-    assert {path: path.read_bytes() for path in index.parent.rglob("*.*")} == before
+    assert files("ritornello-pairs") == before
+    assert files("ritornello-pairs-old-1") == before | {"index.csv": b"\xe9;edited"}
+
+
+def test_pairs_are_out_of_date_once_a_file_is_added_at_any_depth(folder):
+    write_pairs(extract(folder)[0], folder)
+    assert not _is_unprepared(folder, PAIRS_NAME)
+    os.utime(folder / PAIRS_NAME, (0, (folder / "deep").stat().st_ctime + 0.001))
+    (folder / "new.mid").write_bytes(b"")
+    assert _is_unprepared(folder, PAIRS_NAME)
+
+
+def test_a_return_on_a_half_quarter_lines_up_with_its_theme():
+    first, again = piece_of(tune(1)).notes[:28], piece_of(varied(tune(1))).notes[:28]
+    piece = Piece(np.r_[first, later(again, 9 * 1680)], (Metre(7, 8),) * 18)
+    found = next(from_windows(Song(OWN, "a", piece), corpus_of([piece]), 95))
+    assert [passage.start for passage in found.variations] == [9 * 1680]
 
 
 def test_a_folder_without_returns_is_refused(tmp_path):
@@ -177,7 +202,7 @@ def test_a_researchers_outputs_are_scored_beside_peoples_and_a_copy(tmp_path, ca
     write_pairs(annotated(song, phrases), tmp_path)
     (tmp_path / "out/[up]").mkdir(parents=True)
     for name, data in {
-        "[up]/AA_A_0-1": to_midi(piece_of(a + 1)),
+        "[up]/AA_A_0_seed_0": to_midi(piece_of(a + 1)),
         "AA_A_0-2": b"",
         "other": b"",
     }.items():

@@ -193,6 +193,9 @@ THEMES = {
     "a melody": theme_midi(notes=MELODY[:12]),
     "one bar": abc("C E G c |"),
     "whole notes": abc("[CEG]4 | [FAc]4 |"),
+    "late stabs": theme_midi(
+        notes=[(4 * b + 3.75, 0.25, 60 + 3 * v) for b in range(3) for v in range(5)]
+    ),
     "a pickup": abc("G | c2 e | g2 e | c3 |", time="3/4"),
     "long bars": theme_midi(notes=in_bars(6, 6), time=(12, 8)),
     "silent bars": theme_midi(notes=shifted(MELODY[:4], 8) + shifted(MELODY[:4], 20)),

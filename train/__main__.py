@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from core.errors import InputError
+from train.corpus import PAIRS_FOLDER, PAIRS_NAME
 
 
 class _Parser(ArgumentParser):
@@ -25,16 +26,19 @@ def _at_least(least: float, kind: Callable[[str], float]) -> Callable[[str], flo
 
 
 def _is_unprepared(data: Path, pattern: str) -> bool:
-    """Whether it has no such corpus, or a subfolder with music that has changed since."""
+    """Whether it has no such corpus, or music that has come, gone or changed since."""
     made = [path.stat().st_mtime for path in data.glob(pattern)]
-    music = (path for path in data.glob("*/*") if path.suffix.lower() in (".mid", ".midi"))
-    return not made or any(
-        max(p.stat().st_mtime, p.parent.stat().st_mtime) > max(made) for p in music
-    )
+    music = [
+        path
+        for path in data.rglob("*.[mM][iI][dD]*")
+        if not path.relative_to(data).parts[0].startswith(PAIRS_FOLDER)
+    ]
+    touched = {*music, *(path.parent for path in music)} - {data}
+    return not made or any(path.stat().st_ctime > max(made) for path in touched)
 
 
 def _bring_up_to_date(data: Path, pairs: bool) -> None:
-    if not _is_unprepared(data, "pairs.npz" if pairs else "corpus*.npz"):
+    if not _is_unprepared(data, PAIRS_NAME if pairs else "corpus*.npz"):
         return
     if "LOCAL_RANK" in os.environ:
         command = "data pairs" if pairs else "data prepare"
@@ -70,7 +74,6 @@ def main(arguments: Sequence[str]) -> None:
     from dataclasses import replace
 
     from core.models.weights import choose_device
-    from train.corpus import PAIRS_NAME
     from train.markov import train_markov
     from train.presets import MARKOV, PRESETS
     from train.trainer import Run, train

@@ -17,6 +17,8 @@ CORPUS_NAME, PAPER_CORPUS_NAME = "corpus.npz", "corpus-paper.npz"
 """The second holds EMOPIA and Pianist8 as the style paper read them."""
 PAIRS_NAME = "pairs.npz"
 """Themes, each followed by its variations under the same name."""
+PAIRS_FOLDER = "ritornello-pairs"
+"""The same as MIDI files. It is never read as data."""
 PAPER_QPM = 96
 """It gives that corpus back the speed at which it was played."""
 OWN = "own"

@@ -21,7 +21,7 @@ class Restraint:
         self.closeness, self.places = closeness, set(places(theme).tolist())
         self._barlines = (grid.barlines // STEP).tolist()
         self._before = theme["onset"].searchsorted(grid.barlines).tolist()
-        self._per_bar = len(theme) / max(np.count_nonzero(np.diff(self._before)), 1)
+        self._per_bar = len(theme) / len(np.unique(grid.bar_at(theme["onset"])))
         self._bar, self._bins = 0, 0
 
     def bins(self, step: int, written: int, shared: int) -> int:

@@ -5,18 +5,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from core.errors import InputError
 from core.generate.loop import OnProgress
 from core.generate.measures import MOST_SHARED, in_place_of, theme_of
 from core.generate.request import Request
 from core.models.markov import PITCH_BITS, PITCHES, TWELFTH, Markov, centre_of, states_of
 from core.models.remi import Measure, measures_of
 from core.music.metre import Ints
-from core.music.notes import Notes, between, make_notes, places
+from core.music.notes import Notes, between, edited, make_notes, places
 from core.music.piece import Piece
 
 P, Q = 0.5, 0.5
 """The chances that a shorter route is accepted, and that a bar with a route is replaced."""
+WALKS = 3
 
 
 class Graph:
@@ -122,25 +122,19 @@ class _Varier:
         counts = np.array(
             [_overlap(bar[1], new) for bar, new in zip(self.bars, written, strict=True)]
         )
-        for index in np.r_[*(rng.permutation(len(written)) for _ in range(3))]:
+        for turn, index in enumerate(
+            np.r_[*(rng.permutation(len(written)) for _ in range(WALKS + 1))]
+        ):
             if 2 * counts[:, 0].sum() <= MOST_SHARED * counts[:, 1].sum():
                 break
             measure, notes, states = self.bars[index]
-            if len(states):
-                path = self.graph.walk(states[0], (measure.stop - measure.origin) // TWELFTH, rng)
-                walked = self._along(
-                    path,
-                    measure,
-                    notes,
-                    notes[notes["onset"] == notes["onset"][0]],
-                    measure.stop,
-                    rng,
-                )
-                written[index], counts[index] = walked, _overlap(notes, walked)
-        if 2 * counts[:, 0].sum() >= 0.85 * counts[:, 1].sum():
-            raise InputError(
-                "this theme leaves Variation Markov no room to vary it; use another model"
-            )
+            opening = notes[notes["onset"] == notes["onset"][0]]
+            if turn >= WALKS * len(written):  # the bars' first chords are nearly all that there is
+                opening = _revoiced(opening, rng)
+            end = (measure.stop - measure.origin) // TWELFTH
+            path = self.graph.walk(states[0], end, rng) if len(states) else []
+            written[index] = self._along(path, measure, notes, opening, measure.stop, rng)
+            counts[index] = _overlap(notes, written[index])
         return in_place_of(self.theme, np.concatenate(written))
 
     def _scenic(
@@ -184,6 +178,13 @@ class _Varier:
             )
             notes = np.r_[notes, new]
         return notes
+
+
+def _revoiced(chord: Notes, rng: np.random.Generator) -> Notes:
+    """Half of it, with its top note. A lone note moves an octave towards the middle."""
+    if len(chord) == 1:
+        return edited(chord, pitch=chord["pitch"] + (12 if chord["pitch"][0] < 66 else -12))
+    return np.r_[chord[:1], rng.permutation(chord[1:])[: len(chord) // 2 - 1]]
 
 
 def _overlap(old: Notes, new: Notes) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Load any model by name, and write with those of the papers."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
@@ -33,7 +34,11 @@ def write_as_published(
     from core.generate.scenic import write_scenic
     from core.models.network import stepping
 
+    writers: dict[str, Callable[..., list[Piece]]] = {
+        "style": write_compound,
+        "variation": write_remi,
+        "markov": write_scenic,
+    }
     model = weights.model
-    write = {"style": write_compound, "variation": write_remi, "markov": write_scenic}[model.kind]
     with stepping():
-        return write(model, request, rngs, report)
+        return writers[model.kind](model, request, rngs, report)

@@ -11,9 +11,8 @@ from core.learn.song import Song
 from core.music.metre import bars_until
 from core.music.piece import Piece
 from core.music.read.midi import draft_of, open_score
+from train.corpus import PAIRS_FOLDER
 
-PAIRS_FOLDER = "ritornello-pairs"
-"""What `data pairs` writes is never read as data."""
 Job = partial[Song]
 """Reads one song, unquantised, from the file that is its first argument."""
 

@@ -33,12 +33,17 @@ class Files(NamedTuple):
     alignment: dict[str, str]
 
 
-def files(data: DataFolder) -> Iterator[Files]:
+def files(data: DataFolder, partly: bool = False) -> Iterator[Files]:
+    """A missing file is refused. If the set may be `partly` there, only reading it fails."""
     midis, labels = data.find(r"POP909/(\d+)/\1\.mid"), data.find(r"POP909/(\d+)/human_label1\.txt")
     for row in read_table(BARS) if midis or labels else ():
         name = row["song"]
-        midi = data.need(midis, name, f"POP909/{name}/{name}.mid")
-        yield Files(midi, data.need(labels, name, f"POP909/{name}/human_label1.txt"), row)
+        wanted = (midis, f"POP909/{name}/{name}.mid"), (labels, f"POP909/{name}/human_label1.txt")
+        midi, label = (
+            found.get(name, data.root / what) if partly else data.need(found, name, what)
+            for found, what in wanted
+        )
+        yield Files(midi, label, row)
 
 
 def songs(data: DataFolder) -> Iterator[Job]:

@@ -58,10 +58,12 @@ def evaluate(
         tables = outputs_tables(Path(subject), read_corpus(data), split, out)
 
     make_folder(out)
+    name = "outputs" if outputs or subject not in SUBJECTS else subject
+    path = out / f"{'-'.join([name, split, *parts])}.md"
     console = Console(width=200, record=True)
     for table in tables:
         console.print(table)
-        console.save_text(str(out / "tables.md"), clear=False)
+        console.save_text(str(path), clear=False)
 
 
 def _studio_tables(data: Path, split: str, system: System, parts: Sequence[str]) -> Iterator[Table]:

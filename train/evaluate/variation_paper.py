@@ -75,7 +75,6 @@ def own_variations_tables(folder: Path, data: Path, split: str) -> Iterator[Tabl
     """Each file's name begins with its theme's, such as 052_A_0. A subfolder is a system."""
     files = DataFolder(folder)
     paths, scored = list(files.find(r"(.+\.midi?)").values()), set()
-    named = {path: re.match(r"(.+)_0(?![^\W_])", path.stem) for path in paths}
     for source in DATA_SETS:
         try:
             families = {family.label: family for family in held_out_families(data, source, split)}
@@ -83,8 +82,9 @@ def own_variations_tables(folder: Path, data: Path, split: str) -> Iterator[Tabl
             print(error, file=sys.stderr)
             continue
         systems: dict[str, dict[str, list[Piece]]] = defaultdict(lambda: defaultdict(list))
-        for path, match in named.items():
-            if match and match[1] in families:
+        for path in paths:
+            names = (path.stem[: end.start()] for end in re.finditer(r"_0(?![^\W_])", path.stem))
+            if label := next((name for name in names if name in families), None):
                 scored.add(path)
                 try:
                     piece = read_as_stored(path)
@@ -92,7 +92,7 @@ def own_variations_tables(folder: Path, data: Path, split: str) -> Iterator[Tabl
                     print(f"Skipped {error}", file=sys.stderr)
                     continue
                 system = path.parent.relative_to(files.root).as_posix()
-                systems["Yours" if system == "." else f"Yours: {system}"][match[1]].append(piece)
+                systems["Yours" if system == "." else f"Yours: {system}"][label].append(piece)
         if answered := {label for takes in systems.values() for label in takes}:
             rows = {PEOPLE: [family for label, family in families.items() if label in answered]}
             for system, takes in systems.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -34,8 +35,10 @@ LEFT_OUT = "left out"
 def extract(data: Path) -> tuple[list[Found], Bounds | None]:
     """The families, and the bounds that POP909 calibrates. Without it the paper's are used."""
     folder, console = DataFolder(data), Console(stderr=True, markup=False, soft_wrap=True)
-    phrases = {f.alignment["song"]: pop909.read_phrases(f.labels) for f in pop909.files(folder)}
-    jobs = [*pop909.songs(folder), *vgmidi.songs(folder)] or list(own.unsorted_songs(folder))
+    annotated = list(pop909.files(folder, partly=True))
+    labels = {files.alignment["song"]: files.labels for files in annotated}
+    jobs = [partial(pop909.read_song, *files) for files in annotated]
+    jobs = [*jobs, *vgmidi.songs(folder)] or list(own.unsorted_songs(folder))
     if not jobs:
         raise InputError(f"{data}: it has no MIDI files")
     songs = [song for song in read_songs(jobs, console) if song]
@@ -45,7 +48,9 @@ def extract(data: Path) -> tuple[list[Found], Bounds | None]:
     found: list[Found] = []
     bounds = None
     if pop := [song for song in songs if song.source == "pop909"]:
-        found, bounds = pop909_tvar(pop, [phrases[song.name] for song in pop], console)
+        found, bounds = pop909_tvar(
+            pop, [pop909.read_phrases(labels[song.name]) for song in pop], console
+        )
     windowed = [
         song
         for song in songs

@@ -179,7 +179,10 @@ def _matched(
 ) -> Iterator[Passage]:
     """Line 3. Each occurrence lines up with the theme, and does not overlap it."""
     for number, beat, score in corpus.search(query, sorted(searched), bounds.lower):
-        passage = Passage(songs[number], (beat - int(query[0, 0])) * QUARTER, theme.metres)
+        barlines = songs[number].piece.grid.barlines  # in 7/8, one may fall between quarters
+        fitting = barlines[np.floor(barlines / QUARTER + query[0, 0] + 1e-4) == beat]
+        start = int(fitting[0]) if len(fitting) else (beat - int(query[0, 0])) * QUARTER
+        passage = Passage(songs[number], start, theme.metres)
         beside = passage.start >= theme.stop or passage.stop <= theme.start
         whole = passage.start >= 0 and passage.stop <= passage.song.piece.end
         fresh = beside or passage.song is not theme.song
