@@ -15,6 +15,7 @@ import ritornello
 from core.models.shipped import STYLE_MODELS, VARIATION_MODELS
 from tests.files import MELODY, THEME, abc, meta, metre, midi, notes_of, played, tempo, theme_midi
 from tests.workspace import PROXIED, button, downloaded, drag, drop, field, fill, write
+from webapp.host import KEY_HEADER, Host
 
 HEARD = "struck.filter(note => note.end > note.time)"
 
@@ -184,10 +185,8 @@ def test_every_take_is_a_starting_point(workspace):
     button(page, "Add to chain").click()
     button(page, "Move Take 14 earlier").click()
     write(page, "Join into one piece", 18)
-    assert [(bar, name) for bar, name, _ in shown(page).sections] == [
-        (0, "Take 14"),
-        (12, "Take 2"),
-    ]
+    links = [(bar, name) for bar, name, _ in shown(page).sections if name.startswith("Take")]
+    assert links == [(0, "Take 14"), (12, "Take 2")]
 
     page.keyboard.press("Control+z")
     expect(page.locator(".tile")).to_have_count(17)
@@ -224,7 +223,7 @@ def test_an_upload_can_be_corrected_and_its_names_stay_text(workspace):
     expect(page.locator(".tile")).to_have_count(1)
 
 
-def test_errors_appear_beside_their_cause_and_keep_the_settings(workspace, tmp_path):
+def test_errors_appear_beside_their_cause_and_keep_the_settings(workspace, tmp_path, theme_file):
     page = workspace
     fill(page, metre="<b>waltz</b>", bars=3)
     page.get_by_text("Length, key and tempo").click()
@@ -234,9 +233,56 @@ def test_errors_appear_beside_their_cause_and_keep_the_settings(workspace, tmp_p
     expect(page.locator("#desk [name=metre]")).to_be_focused()
     expect(field(page, "bars")).to_have_value("3")
     (tmp_path / "song.mid").write_bytes(b"ID3" + bytes(12_000_000))
-    page.locator("#theme-file").set_input_files(tmp_path / "song.mid")
+    page.locator("#theme-file").set_input_files([tmp_path / "song.mid", theme_file])
     problem = page.locator("#theme-panel").get_by_role("alert")
     expect(problem).to_contain_text("song.mid: this is an audio recording")
+    expect(page.locator("#name")).to_have_text("tune")
+
+
+def test_a_takes_file_finds_its_own_theme_though_that_was_removed(workspace, new_page):
+    page, files = workspace, []
+    for number, name in enumerate(("first", "second"), 1):
+        drop(page, f"{name}.mid", theme_midi())
+        expect(page.locator("#name")).to_have_text(name)
+        fill(page, bars="3-4", takes=1, seed=1)
+        write(page, "Vary", number)
+        files.append(downloaded(page, "Download MIDI"))
+    button(page, "Show theme first").click()
+    page.keyboard.press("Backspace")
+    expect(page.locator(".tile")).to_have_count(3)
+    drop(page, *files[0])
+    expect(page.locator("#show-theme b")).to_have_text("first")
+    write(page, "Vary", 3)
+    assert downloaded(page, "Download MIDI")[1] == files[0][1]
+    expect(page.locator("#show-theme b")).to_have_text("first")
+
+    other = new_page()
+    drop(other, *files[0])
+    expect(other.get_by_text("its theme is not here")).to_be_visible()
+    expect(field(other, "bars")).to_have_value("")
+
+
+def test_a_saved_style_is_learned_again_and_a_forgotten_one_leaves_the_desk(new_page, app):
+    page = new_page(extra_http_headers=PROXIED)
+    drop(page, "tune.mid", theme_midi())
+    page.get_by_label("Make").select_option("layers")
+    key = page.evaluate("JSON.parse(localStorage['ritornello-key'])")
+    folder = Host(app.home, True).visitor({KEY_HEADER: key}).workspace.home / "styles/mine"
+    folder.mkdir(parents=True)
+    (folder / "piece.mid").write_bytes(theme_midi())
+    page.reload()
+    page.get_by_role("checkbox", name="mine").check()
+    saved = downloaded(page, "Workspace", "Save to a file")
+    page.on("dialog", lambda dialog: dialog.accept())
+    button(page, "Teach it a style").click()
+    button(page, "Forget mine").click()
+    expect(button(page, "Forget mine")).to_be_hidden()
+    button(page, "Close").click()
+    fill(page, bars="1-2")
+    write(page, "Vary", 4)
+
+    drop(page, *saved)
+    expect(page.locator("#lesson-status")).to_contain_text("Learning mine: finding")
 
 
 KEYBOARD = """
@@ -307,6 +353,8 @@ def test_it_has_no_serious_barrier_and_fits_a_phone(new_page, scheme, width):
         assert [(v["id"], v["nodes"][0]["html"]) for v in found] == []
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
+    place, footer = (page.locator(part).bounding_box() for part in ("#record", "#desk > footer"))
+    assert place["y"] + place["height"] <= footer["y"]
     field(page, "path")
     check()
     drop(page, "tune.mid", theme_midi())
@@ -347,7 +395,12 @@ def test_nothing_is_lost_and_a_stranger_sees_none_of_it(workspace, new_page, app
     ]
     button(page, "Blind study").click()
     link = page.get_by_role("link", name="/study/takes-")
-    assert page.request.get(link.get_attribute("href")).ok
+    address = link.get_attribute("href")
+    assert page.request.get(address).ok
+    for name in ("Close", "Blind study"):
+        button(page, name).click()
+    expect(button(page, "Start another")).to_be_visible()
+    expect(link).to_have_attribute("href", address)
     button(page, "Close").click()
 
     saved = downloaded(page, "Workspace", "Save to a file")

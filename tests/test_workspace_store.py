@@ -1,10 +1,13 @@
 """Workspaces on disk and in files, and the drafts, corrections and MIDI files behind the page."""
 
 import os
+import time
 from contextlib import suppress
 from dataclasses import replace
+from multiprocessing import active_children
 from unittest.mock import Mock
 
+import anyio
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,6 +16,8 @@ from hypothesis import strategies as st
 import ritornello
 from core.generate.listener import Listener
 from core.learn import adapter
+from core.music.keys import Key
+from core.music.piece import Section
 from core.music.read.midi import settings_in
 from core.render.audio import PIANO
 from ritornello import InputError
@@ -21,9 +26,10 @@ from tests.files import THEME as THEME_NOTES
 from webapp import host, tasks, themes
 from webapp.exports import exported
 from webapp.host import KEY_HEADER, Host
-from webapp.records import Marks, Reading, new_id
+from webapp.records import Marks, Order, Reading, Sheet, new_id
 from webapp.store import Workspace, read_saved, theme_of
 from webapp.views import sheet_view
+from webapp.worker import Worker
 
 FIRST_FORMAT = b"""{"ritornello_workspace": 1}
 {"id":"00000000000000aa","made":1.0,"kind":"take","title":"Sad","number":7,"starred":true,\
@@ -49,6 +55,7 @@ def store(tmp_path):
     "saved", [FIRST_FORMAT, b"\xef\xbb\xbf" + FIRST_FORMAT.replace(b"\n", b"\r\n")]
 )
 def test_a_file_of_the_first_format_opens_once_however_often_it_is_opened(store, saved):
+    assert themes.pieces_to_learn(saved, [], 0) == {}
     store.merge(read_saved(saved))
     store.merge(read_saved(b"".join(store.saved())))
     (card,) = store.cards()
@@ -109,6 +116,75 @@ def test_a_full_workspace_gives_up_only_what_was_removed_and_is_not_needed(store
     assert [card.number for card in store.cards()] == [1, 3]
 
 
+def test_files_that_a_power_cut_emptied_cost_only_their_own_take(store):
+    whole, emptied, missing = take(4), take(5), take(6)
+    store.add([whole, emptied, missing])
+    for name in ("workspace.json", f"{emptied[0].id}.sheet"):
+        store.write(name, b"")
+    (store.folder / f"{missing[0].id}.sheet").unlink()
+    assert store.next_numbers(1) == range(7, 8)
+    assert [card.number for card, _ in read_saved(b"".join(store.saved()))] == [4]
+
+
+def test_one_take_named_over_and_over_is_no_way_round_the_cap(store):
+    store.add([THEME])
+    assert len(store.entries([THEME[0].id] * 3)) == 3
+    with pytest.raises(InputError, match="too much music"):
+        store.entries([THEME[0].id] * 1000)
+
+
+def test_a_saved_file_has_the_pieces_of_every_style_that_is_missing(store):
+    for name in ("mine", "Ours"):
+        (store.home / "styles" / name).mkdir(parents=True)
+        (store.home / "styles" / name / "piece.mid").write_bytes(theme_midi())
+    saved = b"".join(store.saved())
+    ((name, [(card, sheet)]),) = themes.pieces_to_learn(saved, ["ours"], 10**6).items()
+    assert (name, card.removed, sheet) == ("mine", True, THEME[1])
+    with pytest.raises(InputError, match="too large"):
+        themes.pieces_to_learn(saved, [], len(sheet))
+    with pytest.raises(InputError, match="damaged"):
+        themes.pieces_to_learn(saved.replace(b'["', b'[7, "'), [], 10**6)
+
+
+def test_a_chain_keeps_the_changes_of_key_inside_its_takes():
+    piece, minor = theme_of(THEME).piece, Key.parse("F minor")
+    sections = Section(0, "A"), Section(2, "B"), Section(4, "Minore", minor)
+    link = take()[0], Sheet.dump(replace(piece, sections=sections))
+    chain = theme_of(themes.chained([link, link])).piece
+    assert [(bar, key) for bar, _, key in chain.sections] == [
+        (0, piece.key),
+        (4, minor),
+        (8, piece.key),
+        (12, minor),
+    ]
+
+
+@pytest.mark.parametrize(("bars", "what"), [("3-3", "Bar 3"), (3, "Bar 3"), ("3-4", "Bars 3-4")])
+def test_a_take_says_which_bars_were_redone(store, monkeypatch, bars, what):
+    monkeypatch.setenv("RITORNELLO_HOME", str(store.home))
+    emit = Mock(side_effect=InterruptedError)
+    with pytest.raises(InterruptedError):
+        tasks.write(Order(command="redo", bars=bars), THEME, store.home, emit)
+    assert emit.call_args.args[0]["slots"][0]["what"] == f"{what} redone"
+
+
+def fall_silent(emit):
+    emit({"pid": os.getpid()})
+    time.sleep(600)
+
+
+def test_a_retired_worker_ends_though_its_task_has_fallen_silent():
+    async def first_message():
+        return await anext(batch[0] async for batch in worker.run(fall_silent) if batch)
+
+    worker = Worker()
+    pid = anyio.run(first_message)["pid"]
+    (process,) = (child for child in active_children() if child.pid == pid)
+    worker.retire()
+    process.join(60)
+    assert process.exitcode == 0
+
+
 def test_a_full_host_forgets_whoever_has_been_away_longest(tmp_path, monkeypatch):
     monkeypatch.setattr(host, "MAX_VISITORS", 2)
     here = Host.listening_on("0.0.0.0", tmp_path)
@@ -134,10 +210,10 @@ def test_a_lesson_reports_its_progress_and_leaves_nothing_if_it_is_stopped(store
     monkeypatch.setattr(adapter, "BATCH_WORDS", 128)
     with pytest.raises(InterruptedError):
         tasks.learn("mine", [THEME], store.home, Mock(side_effect=InterruptedError))
-    assert store.styles() == []
+    assert store.styles() == {}
     messages = []
     tasks.learn("mine", [THEME], store.home, messages.append)
-    assert (messages, store.styles()) == ([{"progress": 0.5}, {"progress": 1}], ["mine"])
+    assert (messages, list(store.styles())) == ([{"progress": 0.5}, {"progress": 1}], ["mine"])
 
 
 def test_a_new_metre_moves_the_barlines_and_not_the_notes():

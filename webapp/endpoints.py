@@ -12,19 +12,19 @@ from typing import Any
 
 import gradio as gr
 from anyio.to_thread import run_sync
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from core.errors import InputError
 from core.generate.checks import check_choice
 from core.generate.request import DEFAULT_CLOSENESS, DEFAULT_TAKES
-from core.limits import MAX_QUEUE, MAX_STYLE_PIECES
+from core.limits import MAX_QUEUE
 from core.render.audio import AUDIO_FORMATS, PIANO
 from webapp import tasks, themes
 from webapp.chores import chore
 from webapp.exports import exported
 from webapp.host import Host
-from webapp.records import Entry, Id, Order, Record, Word, first_fault, new_id
-from webapp.routes import check_audio_minutes, entries_of
+from webapp.records import Entry, Id, Lesson, Order, Record, first_fault, new_id
+from webapp.routes import check_audio_minutes
 from webapp.worker import Message, Worker
 
 FILE_SECONDS = 600
@@ -37,11 +37,6 @@ Files = tuple[list[gr.FileData], list[dict[str, Any]]]
 class Job(Record):
     order: Order
     source: Id | None = None
-
-
-class Lesson(Record):
-    name: Word
-    pieces: list[Id] = Field(max_length=MAX_STYLE_PIECES)
 
 
 class Endpoints:
@@ -93,7 +88,7 @@ class Endpoints:
     async def _learn(self, text: str, request: gr.Request) -> AsyncGenerator[list[Message], None]:
         """A lesson takes minutes, so it has a worker of its own and nobody's music waits."""
         lesson, who = Lesson.model_validate_json(text), self.host.visitor(request.headers)
-        pieces = await run_sync(entries_of, who, lesson.pieces)
+        pieces = await run_sync(who.workspace.entries, lesson.pieces)
         await run_sync(self.host.make_room, who, STYLE_BYTES)
         worker = await run_sync(Worker)
         try:

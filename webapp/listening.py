@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body
 
 from core.styles import STYLES
 from webapp.records import Id, Marks
-from webapp.routes import Ids, Who, entries_of
+from webapp.routes import Ids, Who
 from webapp.store import theme_of
 from webapp.study.bridge import rate_take, study_from_takes
 
@@ -28,6 +28,6 @@ def rate(who: Who, id: Id, rating: Annotated[int | None, Body(embed=True)] = Non
 def blind_study(who: Who, ids: Ids, key: Annotated[str, Body()] = "") -> dict[str, str]:
     takes = [
         (", ".join(filter(None, (card.name, card.title, card.what))), theme_of((card, sheet)).piece)
-        for card, sheet in entries_of(who, ids)
+        for card, sheet in who.workspace.entries(ids)
     ]
     return study_from_takes(takes, shared=not who.local, key=key)._asdict()

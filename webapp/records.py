@@ -5,9 +5,9 @@ import time
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from core.limits import MAX_BARS, MAX_NOTES, MAX_TAKE_BARS
+from core.limits import MAX_BARS, MAX_NOTES, MAX_STYLE_PIECES, MAX_TAKE_BARS
 from core.music.keys import Key
 from core.music.metre import Metre
 from core.music.notes import HIGHEST, LOWEST, MAX_TRACKS, NOTE, ordered
@@ -203,6 +203,18 @@ class Card(Marks):
     @property
     def name(self) -> str:
         return f"Take {self.number}" if self.kind == "take" else self.title
+
+
+class Lesson(Record):
+    name: Word
+    pieces: list[Id] = Field(max_length=MAX_STYLE_PIECES)
+
+
+class Heading(Record):
+    """The first line of a saved workspace."""
+
+    styles: dict[Word, Annotated[list[Base64Bytes], Field(max_length=MAX_STYLE_PIECES)]] = {}
+    """The MIDI files that each of the user's own styles was learned from."""
 
 
 Entry = tuple[Card, bytes]

@@ -22,7 +22,7 @@ from webapp import themes
 from webapp.chores import chore
 from webapp.exports import Format, exported, score_pages, zipped
 from webapp.host import Host, Visitor
-from webapp.records import Card, Entry, Id, Marks, Reading, first_fault
+from webapp.records import Card, Entry, Id, Lesson, Marks, Reading, first_fault
 from webapp.store import read_saved
 from webapp.views import sheet_view
 
@@ -72,7 +72,7 @@ def state(who: Who) -> Response:
             "examples": list(EXAMPLES),
             "keys": list(map(str, KEYS)),
             "composers": styles.PIANISTS + styles.CLASSICAL + styles.GENRES,
-            "ownStyles": who.workspace.styles(),
+            "ownStyles": list(who.workspace.styles()),
             "models": {
                 "compose": shipped.STYLE_MODELS,
                 "vary": shipped.VARIATION_MODELS,
@@ -130,7 +130,7 @@ async def correct(host: Here, who: Who, id: Id, reading: Reading) -> Response:
 
 @router.post("/chains")
 async def chain(host: Here, who: Who, ids: Ids) -> Response:
-    card, sheet = await chore(themes.chained, await run_sync(entries_of, who, ids))
+    card, sheet = await chore(themes.chained, await run_sync(who.workspace.entries, ids))
     await run_sync(host.make_room, who)
     (card.number,) = await run_sync(who.workspace.next_numbers, 1)
     return await _added(host, who, (card, sheet))
@@ -141,7 +141,7 @@ async def export(
     host: Here, who: Who, ids: Ids, formats: Annotated[set[Format], Body(min_length=1)]
 ) -> Response:
     """One file, or a zip of several."""
-    entries = await run_sync(entries_of, who, ids)
+    entries = await run_sync(who.workspace.entries, ids)
     sounds = len(formats & set(AUDIO_FORMATS))
     check_audio_minutes([card for card, _ in entries] * sounds, who.local)
     layers = await run_sync(_layers_of, who, entries) if sounds else []
@@ -156,20 +156,26 @@ def save(who: Who) -> Response:
 
 
 @router.post("/file", max_body_size=limits.MAX_WORKSPACE_BYTES)
-async def open_saved(host: Here, who: Who, request: Request) -> None:
+async def open_saved(host: Here, who: Who, request: Request) -> list[Lesson]:
+    """The styles that it brings are still to be learned, in the queue."""
     data, most = bytearray(), who.workspace.most_bytes
     async for chunk in request.stream():
         data += chunk
         if len(data) > most:
             raise InputError(f"the file is too large: a workspace here holds {most / 1e6:g} MB")
     entries = await chore(read_saved, bytes(data))
+    known = list(await run_sync(who.workspace.styles))
+    styles = await chore(themes.pieces_to_learn, bytes(data), known, most)
     await run_sync(host.make_room, who)
-    await run_sync(who.workspace.merge, entries)
+    await run_sync(who.workspace.merge, entries + [e for each in styles.values() for e in each])
+    return [
+        Lesson(name=name, pieces=[card.id for card, _ in pieces]) for name, pieces in styles.items()
+    ]
 
 
 @router.delete("/styles")
 def forget_style(who: Who, name: Name) -> None:
-    check_choice("style", name, who.workspace.styles())
+    check_choice("style", name, list(who.workspace.styles()))
     shutil.rmtree(who.workspace.home / "styles" / name)
 
 
@@ -179,13 +185,9 @@ def check_audio_minutes(cards: list[Card], local: bool) -> None:
         raise InputError(f"an export holds at most {most} minutes of sound; choose less, or MIDI")
 
 
-def entries_of(who: Visitor, ids: list[str]) -> list[Entry]:
-    return list(map(who.workspace.entry, ids))
-
-
 def _layers_of(who: Visitor, entries: list[Entry]) -> list[Entry]:
     sets = {card.batch for card, _ in entries if card.order and card.order.command == "layers"}
-    return entries_of(who, [card.id for card in who.workspace.cards() if card.batch in sets])
+    return who.workspace.entries(card.id for card in who.workspace.cards() if card.batch in sets)
 
 
 async def _added(host: Host, who: Visitor, entry: Entry) -> Response:

@@ -6,6 +6,7 @@ Every file is written whole and then closed, which suits a mounted bucket as wel
 import json
 import os
 import time
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from webapp.records import FORMAT, Card, Entry, Marks, Sheet
 
 UNDO_SECONDS = 7 * 24 * 3600
 """How long a removed card is kept, unless its room is needed."""
+DAMAGED = "this workspace's file is damaged or cut short"
 _WRITING = RLock()
 
 
@@ -42,8 +44,21 @@ class Workspace:
     def entry(self, id: str) -> Entry:
         return self.card(id), self._read(f"{id}.sheet")
 
-    def styles(self) -> list[str]:
-        return sorted({path.parent.name for path in self.home.glob("styles/*/*.mid")})
+    def entries(self, ids: Iterable[str]) -> list[Entry]:
+        """An id may come twice, but no more is read than a workspace can hold."""
+        entries, size = [], 0
+        for id in ids:
+            entries.append(self.entry(id))
+            if (size := size + len(entries[-1][1])) > self.most_bytes:
+                raise InputError("that is too much music at once; choose fewer takes")
+        return entries
+
+    def styles(self) -> dict[str, list[Path]]:
+        """The pieces of each of the visitor's own styles."""
+        styles: dict[str, list[Path]] = {}
+        for path in sorted(self.home.glob("styles/*/*.mid")):
+            styles.setdefault(path.parent.name, []).append(path)
+        return styles
 
     def add(self, entries: Iterable[Entry]) -> None:
         """Call `make_room` first."""
@@ -63,7 +78,11 @@ class Workspace:
         """Take numbers are never used twice, so that an exported file's name stays true."""
         with _WRITING:
             path = self.folder / "workspace.json"
-            last = max(json.loads(path.read_bytes())["takes"] if path.exists() else 0, after)
+            try:
+                last = json.loads(path.read_bytes())["takes"]
+            except (FileNotFoundError, ValueError):  # a power cut can leave a file empty
+                last = max((card.number for card in self.cards()), default=0)
+            last = max(last, after)
             self.write(path.name, json.dumps({"format": FORMAT, "takes": last + count}).encode())
         return range(last + 1, last + count + 1)
 
@@ -116,10 +135,19 @@ class Workspace:
                 )
 
     def saved(self) -> Iterator[bytes]:
-        """The lines of its file: a heading, and then each card and its sheet."""
-        yield json.dumps({"ritornello_workspace": FORMAT}).encode() + b"\n"
+        """The lines of its file: a `Heading`, and then each card and its sheet.
+
+        A card that has lost its sheet is left out, or none of the file would open.
+        """
+        styles = {
+            name: [b64encode(path.read_bytes()).decode() for path in paths]
+            for name, paths in self.styles().items()
+        }
+        yield json.dumps({"ritornello_workspace": FORMAT, "styles": styles}).encode() + b"\n"
         for card in self.kept():
-            yield b"%b\n%b\n" % (card.model_dump_json().encode(), self._read(f"{card.id}.sheet"))
+            with suppress(InputError):
+                if sheet := self._read(f"{card.id}.sheet"):
+                    yield b"%b\n%b\n" % (card.model_dump_json().encode(), sheet)
 
     def write(self, name: str, data: bytes) -> None:
         partial = self.folder / f"{name}.partial"
@@ -176,4 +204,4 @@ def read_saved(data: bytes) -> list[Entry]:
             for card, sheet in zip(lines[::2], lines[1::2], strict=True)
         ]
     except ValueError as error:
-        raise InputError("this workspace's file is damaged or cut short") from error
+        raise InputError(DAMAGED) from error

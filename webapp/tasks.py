@@ -133,12 +133,11 @@ def _cause(order: Order, theme: Theme | None, refusal: str) -> str | None:
 def _heading(order: Order, source: Entry | None, style: str | None) -> dict[str, Any]:
     """What a take's card says before the take is written."""
     legs = [leg.partition(":")[0].strip() for leg in (order.path or "").split(",")]
+    first, _, last = str(order.bars).partition("-")
     what = {
         "compose": "",
         "vary": "Variation",
-        "redo": f"Bars {order.bars} redone"
-        if "-" in str(order.bars)
-        else f"Bar {order.bars} redone",
+        "redo": f"Bar {first} redone" if last in ("", first) else f"Bars {order.bars} redone",
         "continue": "Continued",
         "suite": f"Theme and {counted(len(order.variations or ()), 'variation')}",
         "layers": "Layer",
@@ -162,4 +161,8 @@ def learn(name: str, pieces: list[Entry], home: Path, emit: Emit) -> None:
         if styles.exists():
             shutil.copytree(styles, Path(scratch, "styles"))
         api.learn(name, map(theme_of, pieces), on_progress=lambda share: emit({"progress": share}))
-        shutil.copytree(Path(scratch, "styles", name), styles / name, dirs_exist_ok=True)
+        (styles / name).mkdir(parents=True, exist_ok=True)
+        for path in Path(scratch, "styles", name).iterdir():  # each is whole, or is not there
+            partial = styles / name / "copy.partial"
+            partial.write_bytes(path.read_bytes())
+            partial.replace(styles / name / path.name)

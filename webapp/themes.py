@@ -1,6 +1,7 @@
 """Cards that no model writes: uploads, corrections, a theme played in, and chains."""
 
-from collections.abc import Sequence
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
@@ -9,6 +10,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, ValidationError
 
+from core.errors import InputError
 from core.generate.checks import check_minutes, check_range
 from core.limits import MAX_NOTES, MAX_QPM, MIN_QPM
 from core.music.corrections import in_key, in_metre, only_tracks
@@ -16,15 +18,15 @@ from core.music.joining import joined
 from core.music.keys import Key
 from core.music.metre import QUARTER, Metre
 from core.music.notes import make_notes
-from core.music.piece import Tempo
+from core.music.piece import Piece, Section, Tempo
 from core.music.quantise import PLAYED_JITTER, quantised
 from core.music.read import parse_theme
 from core.music.read.draft import Draft, check_size
 from core.music.read.midi import settings_in
 from core.music.read.tidy import tidied
 from core.music.theme import Theme
-from webapp.records import Card, Entry, Facts, Order, Reading, Record, Sheet, Word
-from webapp.store import theme_of
+from webapp.records import Card, Entry, Facts, Heading, Order, Reading, Record, Sheet, Word
+from webapp.store import DAMAGED, theme_of
 
 _SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf", ".xml", ".musicxml", ".mxl", ".abc", ".txt")
 Seconds = Annotated[float, Field(ge=0, le=3600)]
@@ -46,6 +48,25 @@ def uploaded(data: bytes, name: str) -> Entry:
     with suppress(ValidationError):  # other programs may have left anything there
         card.order = Order.model_validate(settings_in(data))
     return card, sheet
+
+
+def pieces_to_learn(saved: bytes, known: Iterable[str], most_bytes: int) -> dict[str, list[Entry]]:
+    """The styles in a saved workspace that are not yet known, each with hidden cards."""
+    try:
+        line = saved.removeprefix(BOM_UTF8).lstrip().splitlines()[0]
+        styles = Heading.model_validate_json(line).styles
+    except ValidationError as error:
+        raise InputError(DAMAGED) from error
+    names, size = {name.casefold() for name in known}, 0
+    missing: dict[str, list[Entry]] = {}
+    for name, files in styles.items():
+        for data in files if name.casefold() not in names else ():
+            card, sheet = _entry(parse_theme(data, f"a piece of {name}"))
+            if (size := size + len(sheet)) > most_bytes:
+                raise InputError("this file's styles are too large for a workspace here")
+            card.removed = True
+            missing.setdefault(name, []).append((card, sheet))
+    return missing
 
 
 def played(performance: Performance) -> Entry:
@@ -87,7 +108,18 @@ def chained(entries: Sequence[Entry]) -> Entry:
     facts.borrowed = max(shifted, key=lambda stretch: stretch[1])
     what = "Chain of " + ", ".join(str(card.number or card.title) for card in cards)
     card = Card(kind="take", title=cards[0].title, what=what, facts=facts, style=cards[0].style)
-    return card, Sheet.dump(piece)
+    return card, Sheet.dump(_with_changes_of_key(piece, pieces))
+
+
+def _with_changes_of_key(chain: Piece, links: Sequence[Piece]) -> Piece:
+    """Of a link's own sections, those stay at which its key changes."""
+    sections = []
+    for head, link in zip(chain.sections, links, strict=True):
+        sections.append(head._replace(key=link.key_at(link.first_bar)))
+        for bar, name, _ in link.sections:
+            if bar > link.first_bar and (key := link.key_at(bar)) != sections[-1].key:
+                sections.append(Section(head.bar + bar - link.first_bar, name, key))
+    return replace(chain, sections=tuple(sections))
 
 
 def _entry(theme: Theme) -> Entry:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+import sys
 import traceback
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
@@ -53,8 +54,8 @@ class Worker:
             self._stop.set()
 
     def retire(self) -> None:
-        """The process ends once its task has stopped and tidied up."""
-        self._stop.set()
+        """The process tidies up and ends, even if its task has nothing to say for a while."""
+        self._process.terminate()
         with self._lock:
             self._pipe.close()
 
@@ -86,6 +87,7 @@ class Worker:
 
 def _serve(pipe: Connection, stop: Event, prepare: Callable[[], None] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server, which ends this
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 
     def emit(message: Message | None) -> None:
         if stop.is_set():

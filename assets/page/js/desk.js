@@ -172,7 +172,7 @@ $("#add-variation").onclick = () => set({ variations: [...(settings().variations
 on("desk", render);
 on("cards", () => {
   const theme = themeCard();
-  if (desk.theme && (!theme || theme.removed)) {
+  if (desk.theme && (!theme || (theme.removed && !desk.themeFromHistory))) {
     // Undoing a correction brings back another reading of the same upload.
     const upload = theme?.kind === "theme" && (theme.source ?? theme.id);
     const isReading = (card) => card.kind === "theme" && (card.source ?? card.id) === upload;

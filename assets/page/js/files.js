@@ -5,7 +5,7 @@ import { beside, clear, tell } from "./messages.js";
 import { piano } from "./piano.js";
 import { ask, download } from "./server.js";
 import { batchOf, on, refresh, selectedCard, shownCards, starredTakes, state } from "./state.js";
-import { addToLesson } from "./teach.js";
+import { addToLesson, relearn } from "./teach.js";
 import { bring, bringAbc } from "./themes.js";
 import { counted } from "./words.js";
 
@@ -57,15 +57,16 @@ $("#starred-menu").append(
 const openWorkspace = beside(top, async (file) => {
   if (!file) return;
   const before = shownCards().length;
-  await ask("file", { body: file });
+  const lessons = await ask("file", { body: file });
   await refresh();
-  const added = shownCards().length - before;
+  const added = shownCards().length - before + lessons.length;
   tell(
     top,
     added
       ? `Opened ${file.name}: added ${counted(added, "item")}.`
       : `Everything in ${file.name} is already here.`,
   );
+  for (const lesson of lessons) relearn(lesson);
 });
 
 const chooseFont = beside(top, async (file) => {

@@ -41,7 +41,7 @@ const SHORTCUTS = [
   ["S", "Star", ["s"], star],
   ["N", "Notation or roll", ["n"], transport.toggleScore],
   ["+ −", "Zoom", ["+", "=", "-"], ({ key }) => transport.zoom(key === "-" ? 1 / 1.5 : 1.5)],
-  ["Delete", "Remove the take", ["Delete"], remove],
+  ["Delete", "Remove the take", ["Delete", "Backspace"], remove],
   ["Ctrl Z", "Undo", ["Ctrl z"], () => $("#undo").click()],
   ["Ctrl Enter", "Write new takes", ["Ctrl Enter"], () => $("#desk").requestSubmit()],
   [

@@ -221,7 +221,8 @@ export function paintKeyboard(canvas, frame, held, hue) {
     pen.fillStyle = held.has(pitch) && isBlack(pitch) ? colours[hue] : "#2a2833";
     if (isBlack(pitch)) pen.fillRect(0, frame.y(pitch), width * 0.52, frame.row);
     const middle = frame.y(pitch) + frame.row / 4;
-    if (pitch % 12 === 0) pen.fillText(`C${pitch / 12 - 1}`, width - 3, middle);
+    const fits = middle > frame.top + 4 && middle < frame.bottom - 4;
+    if (pitch % 12 === 0 && fits) pen.fillText(`C${pitch / 12 - 1}`, width - 3, middle);
   }
   pen.restore();
 }

@@ -51,6 +51,7 @@ export function setTheme(card, { bars, command } = {}) {
     }
   }
   desk.theme = card?.id ?? null;
+  desk.themeFromHistory = Boolean(card?.removed);
   const next = desk.command === "compose" ? "vary" : desk.command;
   desk.command = card ? (command ?? next) : "compose";
   if (bars) setBars(bars);
@@ -67,6 +68,17 @@ export function setBars(range) {
 export function restore({ command, ...options }, theme) {
   setTheme(command === "compose" ? null : theme, { command });
   desk.settings[desk.command] = options;
+  changed();
+}
+
+/** A style that is gone has no control left by which it could be unset. */
+export function withoutStyle(name) {
+  const others = (names) => names.filter((other) => other !== name);
+  for (const [command, values] of Object.entries(desk.settings)) {
+    if (values.style === name) values.style = DEFAULTS[command].style;
+    values.styles &&= others(values.styles);
+    values.variations &&= values.variations.map((v) => others(v.split("+")).join("+") || "free");
+  }
   changed();
 }
 

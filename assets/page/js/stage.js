@@ -96,7 +96,7 @@ export const moreLikeThis = onCard(({ order, source, facts, kind }) => {
   const drawn = order.command === "compose" && order.model === "studio";
   const key = drawn && !order.path && !order.chords ? facts.key : order.key;
   const tempo = drawn && !order.seconds ? Math.round(facts.tempo) : order.tempo;
-  return write({ ...order, key, tempo, seed: undefined }, source);
+  return write({ ...order, key, tempo, seed: undefined, takes: undefined }, source);
 });
 
 function rate(value) {

@@ -1,7 +1,7 @@
 // The workspace's cards, which one is on the stage, and what can be undone.
 
 import { Music } from "./music.js";
-import { ask, memory } from "./server.js";
+import { ask, memory, UNREACHABLE } from "./server.js";
 
 const MOST_UNDOS = 50;
 const MOST_CACHED = 400;
@@ -31,9 +31,11 @@ export const starredTakes = () => shownCards().filter((card) => card.starred && 
 export const batchOf = (card) => shownCards().filter(({ batch }) => batch === card.batch);
 
 export async function refresh() {
+  const before = new Set(state.cards.values());
   const { cards, ...setup } = await ask("state");
-  const unwritten = [...state.cards.values()].filter((card) => !card.facts);
-  state.cards = new Map([...unwritten, ...cards].map((card) => [card.id, card]));
+  // What was written or marked while the answer was on its way is newer than the answer.
+  const newer = [...state.cards.values()].filter((card) => !card.facts || !before.has(card));
+  state.cards = new Map([...cards, ...newer].map((card) => [card.id, card]));
   state.setup = setup;
   emit("setup");
   changed();
@@ -138,7 +140,10 @@ export async function undo() {
   });
   const selected = state.selected;
   setUndos(state.undos.slice(0, -1));
-  await apply(step.marks);
+  await apply(step.marks).catch((error) => {
+    if (error.message === UNREACHABLE) setUndos([...state.undos, step]);
+    throw error;
+  });
   const back = state.cards.get(step.selected);
   select(back && !back.removed ? back.id : (shownCards()[0]?.id ?? null));
   const redo = async () => {

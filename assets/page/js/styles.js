@@ -51,7 +51,8 @@ function render() {
 
 $("#styles").oninput = ({ target: { type, value, checked } }) => {
   if (type === "checkbox") {
-    const others = settings().styles?.filter((name) => name !== value) ?? [];
+    const stays = (name) => name !== value && allStyles().includes(name);
+    const others = settings().styles?.filter(stays) ?? [];
     return set({ styles: checked ? [...others, value] : others });
   }
   // A style that is picked just before a theme is dropped is meant for that theme.

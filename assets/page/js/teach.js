@@ -4,14 +4,14 @@ import { $, element, iconButton, pickFiles } from "./dom.js";
 import { beside, Refusal, tell } from "./messages.js";
 import { queued, queuePlace } from "./queue.js";
 import { ask } from "./server.js";
-import { desk, set, settings } from "./settings.js";
+import { desk, set, withoutStyle } from "./settings.js";
 import { on, refresh, state } from "./state.js";
 import { upload } from "./themes.js";
-import { percent } from "./words.js";
+import { clock, percent } from "./words.js";
 
 const dialog = $("#teach-dialog");
 const [form, messages, status] = [$("form", dialog), $(".messages", dialog), $("#lesson-status")];
-let [files, stopper] = [[], null];
+let [files, stopper, latest] = [[], null, Promise.resolve()];
 
 function row(text, label, onclick) {
   return element("li", {}, element("span", {}, text), iconButton("close", label, onclick));
@@ -36,36 +36,69 @@ function showProgress(text, share = 0) {
   status.textContent = text;
 }
 
-const learn = beside(messages, async () => {
-  const name = $("[name=name]", form).value.trim();
-  if (!files.length) throw new Refusal("add some pieces first");
+/** `gather` gives the ids of its pieces. Returns whether it was learned, and not stopped. */
+async function run(name, gather) {
   stopper = new AbortController();
-  showProgress(`Learning ${name}: reading…`);
+  const [{ signal }, begun] = [stopper, Date.now()];
+  let [doing, share] = ["reading", 0];
+  // Nothing is reported while the nearest style is sought, so a clock shows that work goes on.
+  const show = () => {
+    const done = share ? percent(share) : `${doing}… ${clock((Date.now() - begun) / 1000)}`;
+    showProgress(`Learning ${name}: ${done}`, share);
+  };
+  const timer = setInterval(show, 1000);
+  show();
   try {
-    const pieces = [];
-    for (const file of files) pieces.push((await upload(file, { hidden: true })).id);
-    for await (const { ahead, progress = 0 } of queued("learn", { name, pieces }, stopper.signal)) {
-      const done = progress ? percent(progress) : "finding the nearest style…";
-      showProgress(ahead >= 0 ? queuePlace(ahead) : `Learning ${name}: ${done}`, progress);
+    const pieces = await gather(signal);
+    if (signal.aborted) return false;
+    for await (const { ahead, progress = share } of queued("learn", { name, pieces }, signal)) {
+      doing = ahead >= 0 ? queuePlace(ahead).toLowerCase() : "finding the nearest style";
+      share = progress;
+      show();
     }
   } catch (error) {
     if (!dialog.open) dialog.showModal();
     throw error;
   } finally {
+    clearInterval(timer);
     showProgress("");
   }
-  if (stopper.signal.aborted) return;
-  files = [];
-  addToLesson([]);
+  if (signal.aborted) return false;
   await refresh();
-  if (desk.command !== "layers") set({ style: name });
   tell(dialog.open ? messages : $("#top-messages"), `Learned ${name}. It is now among the styles.`);
+  return true;
+}
+
+/** Lessons take turns. */
+function inTurn(name, gather) {
+  const lesson = latest.then(() => run(name, gather));
+  latest = lesson.catch(() => {});
+  return lesson;
+}
+
+/** A style from a saved workspace, whose pieces are on the server already. */
+export const relearn = beside(messages, ({ name, pieces }) => inTurn(name, () => pieces));
+
+const learn = beside(messages, async () => {
+  const [name, given] = [$("[name=name]", form).value.trim(), files];
+  if (!given.length) throw new Refusal("add some pieces first");
+  const learned = await inTurn(name, async (signal) => {
+    const pieces = [];
+    for (const file of given) {
+      if (!signal.aborted) pieces.push((await upload(file, { hidden: true })).id);
+    }
+    return pieces;
+  });
+  if (!learned) return;
+  files = files.filter((file) => !given.includes(file));
+  addToLesson([]);
+  if (desk.command !== "layers") set({ style: name, path: undefined });
 });
 
 const forget = beside(messages, async (name) => {
   if (!confirm(`Forget the style ${name}, and the pieces that it learned from?`)) return;
   await ask("styles", { method: "DELETE", query: { name } });
-  if (settings().style === name) set({ style: desk.command === "compose" ? "sad" : undefined });
+  withoutStyle(name);
   await refresh();
 });
 

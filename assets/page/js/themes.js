@@ -1,10 +1,10 @@
 // Bringing a theme in, and correcting how it was read.
 
 import { $, $$, button, element, options } from "./dom.js";
-import { beside, clear, Refusal, tell } from "./messages.js";
+import { beside, clear, complain, Refusal, tell } from "./messages.js";
 import { ask } from "./server.js";
-import { desk, restore, setBars, setTheme } from "./settings.js";
-import { added, on, put, select, selectedCard, shownCards, state } from "./state.js";
+import { desk, restore, set, setBars, setTheme } from "./settings.js";
+import { added, on, put, select, selectedCard, state } from "./state.js";
 import { keyName, nameOf } from "./words.js";
 
 /** A byte past the server's limit is enough for it to say what is wrong with a file. */
@@ -30,28 +30,44 @@ export async function adopt(card) {
 function restoreFrom(card) {
   const same = JSON.stringify({ ...card.order, takes: 0 });
   const isSame = (take) => take.number && JSON.stringify({ ...take.order, takes: 0 }) === same;
-  const source = state.cards.get(shownCards().find(isSame)?.source);
-  const theme = source && !source.removed ? source : card;
-  restore(card.order, theme);
+  // One seed may have been used on several themes, and then the file's name tells them apart.
+  const takes = [...state.cards.values()].filter(isSame);
+  const number = Number(card.title.match(/take-(\d+)/)?.[1]);
+  const take = takes.find((each) => each.number === number) ?? takes.at(-1);
+  const source = state.cards.get(take?.source);
+  restore(card.order, source ?? card);
+  if (!source && card.order.command !== "compose") {
+    if (["vary", "suite", "layers"].includes(card.order.command)) setBars(null);
+    set({ melody: undefined });
+    const news = "Its settings are back, but its theme is not here, so the take stands in for it.";
+    return tell(messages, news);
+  }
   const onclick = () => {
     desk.settings.vary = {};
     setTheme(card, { command: "vary" });
     clear(messages);
   };
-  const instead =
-    desk.theme === card.id ? [] : [button({ class: "link", onclick }, "Vary it instead")];
-  tell(messages, "This was made here, so its settings are back.", ...instead);
+  const instead = button({ class: "link", onclick }, "Vary it instead");
+  tell(messages, "This was made here, so its settings are back.", instead);
 }
 
-export const bring = beside(messages, async (files) => {
+/** A file that is refused does not keep the others out. */
+export async function bring(files) {
+  const refusals = new Set();
   for (const file of files) {
     tell(messages, `Reading ${file.name}…`);
-    const card = await upload(file);
-    clear(messages);
-    await adopt(card);
-    if (card.order) restoreFrom(card);
+    try {
+      const card = await upload(file);
+      clear(messages);
+      await adopt(card);
+      if (card.order) restoreFrom(card);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      refusals.add(error.message);
+    }
   }
-});
+  if (refusals.size) complain(messages, [...refusals].join(". "));
+}
 
 export function bringAbc(text) {
   const title = text.match(/^T:\s*(.+)/m)?.[1].trim() ?? "Pasted theme";
