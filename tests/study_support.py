@@ -54,7 +54,7 @@ def made(size=4, systems=SYSTEMS, **fields):
         Group(
             name=f"tune{number}",
             data_set=("Pop", "Game")[number % 2],
-            style=design.styles[number] if design.styles else "",
+            style=design.styles[number % len(design.styles)] if design.styles else "",
             theme=sound(f"theme{number}") if design.themes else None,
             pieces={name: sound(f"{name}/{number}") for name in systems},
         )

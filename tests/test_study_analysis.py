@@ -5,9 +5,11 @@ from itertools import pairwise
 from random import Random
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy import integrate, stats
 from scipy.special import log_ndtr
 
@@ -19,6 +21,7 @@ from webapp.study.analysis.findings import analyse
 from webapp.study.analysis.intervals import Bootstrap
 from webapp.study.analysis.report import report_files
 from webapp.study.analysis.results import load_results
+from webapp.study.analysis.violins import _violin
 from webapp.study.pilot import run_pilot
 from webapp.study.simulation import listeners_needed
 from webapp.study.tables import Kind
@@ -157,6 +160,22 @@ def test_every_system_takes_every_position_and_follows_every_other_equally(count
     neighbours = Counter(pair for row in rows for pair in pairwise(row))
     assert (len(positions), set(positions.values())) == (count**2, {2})
     assert (len(neighbours), set(neighbours.values())) == (count * (count - 1), {2})
+
+
+@pytest.mark.parametrize(("size", "each"), [(30, 3), (40, 4)])
+def test_nobody_hears_a_style_twice_while_another_is_as_little_heard(size, each):
+    content, _ = made(size, groups_each=each, styles=["happy", "tense", "sad", "calm"])
+    held, rng = Counter(), Random(0)
+    for _ in range(50):
+        held.update(slots := choose_slots(content, held, rng))
+        assert len({content.groups[group].style for group, _ in slots}) == each
+    assert set(Counter(group for group, _ in held.elements()).values()) == {5}
+
+
+def test_a_violin_is_marked_with_its_quartiles():
+    axes = Figure().add_subplot()
+    _violin(axes, 0, pd.Series([1, 2, 2, 2, 3, 6, 7, 7, 7]), (1, 7))
+    assert [list(line.get_ydata()) for line in axes.lines] == [[2, 7], [3]]
 
 
 @given(st.integers(1, 9), st.integers(1, 9), st.sampled_from(["likert", "ab"]), st.integers(0, 99))

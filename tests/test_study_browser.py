@@ -6,10 +6,11 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.study_support import CODES, KEY, study_server
+from tests.study_support import CODES, KEY, Listener, made, study_server
 from tests.test_study_design import FOLDERS, record
 from webapp.study.analysis.results import load_results
 from webapp.study.build import build
@@ -163,6 +164,21 @@ def test_in_another_origins_frame_an_unsaved_answer_is_kept_and_sent(host, files
         other.shutdown()
     ratings = load_results(host[1], study).ratings
     assert dict(zip(ratings.side, ratings.rating, strict=True)) == {"A": 0, "B": 1}
+
+
+def test_a_tab_that_fell_behind_does_not_offer_an_earlier_groups_theme(host, tab):
+    study = host[1].launch("behind", *made(2, themes="themes"))
+    with httpx.Client(base_url=host[0], trust_env=False) as client:
+        elsewhere = Listener(client, "behind")
+        elsewhere.enrol(preview=study.preview)
+        elsewhere.go_to_trial(1)
+        tab.goto(f"{host[0]}/study/behind#{elsewhere.token}")
+        expect(tab.get_by_role("button", name="Play Theme")).to_be_enabled()
+        step = elsewhere.go_to_trial(5).run["step"]
+    tab.get_by_role("radio", name="3").check()
+    with tab.expect_request(f"**/run/sounds/{step}/0", timeout=10_000):
+        press(tab, "Next")
+    shows(tab, "5 of 6")
 
 
 def test_a_researcher_makes_a_study_from_their_own_files_in_the_form(host, files, tab):

@@ -75,6 +75,11 @@ def test_the_templates_are_the_papers_studies():
         ("hypotheses: ['overall: sctg > ours']", "hypotheses[1]: ours is none of sctg, sulun"),
         ("hypotheses: [overall]", "hypotheses[1]: write it like"),
         ("title: Music: a study", "line 2: mapping values are not allowed"),
+        ("closing: [{name: a, text: Good, as music}]", "line 2: 'as music' has no value; put text"),
+        ("consent:\n- I agree: freely", "consent[1]: it should be text; if it has a colon"),
+        ("prolific:\n\xa0finished: A1", "\xa0finished: it has a no-break space"),
+        ("---", "line 2: expected a single document in the stream, but found another"),
+        ("systems: [a, b]", "hypotheses[1]: sctg is none of a, b; these are the template's"),
         ("format: 2", "format: this release reads format 1"),
         ("title:\n" + "- " * 5000, "the design is nested too deeply"),
         ("#" * 300_000, "the design is too large"),
@@ -101,6 +106,9 @@ def test_a_design_reads_the_same_however_it_is_saved():
     own += b"- {name: plays, text: Do you play, kind: choice, options: [Yes, No]}"
     assert parse_design(own).prolific.finished == "0123"
     assert parse_design(own).background[0].options == ("Yes", "No")
+    merged = b"template: emotion\nclosing: [&a {name: a, text: b, points: 7}, {<<: *a, name: c}]"
+    assert [(q.name, q.points) for q in parse_design(merged).closing] == [("a", 7), ("c", 7)]
+    assert parse_design(b'{"template": "emotion", "prolific": {"finished": null}}').title
 
 
 @given(st.integers(0, 2500), st.integers(0, 40), st.text("[]{}:,-&*!?|>'\"\n\t \0é9", max_size=6))
@@ -158,6 +166,15 @@ def test_a_piece_that_is_too_short_or_silent_is_named(synth, tmp_path):
     record(tmp_path / "theirs/tune.wav", level=0)
     with pytest.raises(InputError, match=r"theirs/tune\.wav: it is silent"):
         build(design, tmp_path)
+
+
+def test_the_researcher_is_told_once_what_was_guessed_in_reading_their_files(synth, tmp_path):
+    for folder in ("ours", "theirs"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "tune.abc").write_text("X:1\nM:4/4\nL:1/4\nK:C\nCDEF|GABc|")
+    content, _ = build(checked({"systems": FOLDERS, "seconds": 1, "practice": False}), tmp_path)
+    (remark,) = content.remarks
+    assert remark.startswith("ours/tune.abc and 1 more: The file gives no tempo")
 
 
 def test_the_quietest_tone_differs_between_headphones_and_a_loudspeaker():
@@ -259,3 +276,6 @@ def test_without_data_the_variation_template_uses_our_own_themes_and_systems(syn
     assert list(group.pieces) == ["studio", "vatr", "mutr", "fatr", "vama"]
     assert group.theme.origin.startswith("themes/")
     assert {sound.digest for sound in content.sounds} == mp3s.keys()
+    chosen = choose_groups(checked({"template": "variation"}), Path(), None)
+    assert len({group.name for group in chosen}) == 30
+    assert sorted(Counter(group.theme.origin for group in chosen).values()) == [7, 7, 8, 8]

@@ -13,7 +13,7 @@ import httpx
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import event, select
+from sqlalchemy import event, select, text
 
 from core.errors import InputError
 from tests.study_support import KEY, Listener, bearer, study_server
@@ -30,9 +30,9 @@ def everything(site):
     return {t.name: sorted(map(repr, rows(select(t)))) for t in tables.metadata.sorted_tables}
 
 
-def holding(folder, text):
+def holding(folder, trace):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
-    return [path for path in files if text.encode() in path.read_bytes()]
+    return [path for path in files if trace.encode() in path.read_bytes()]
 
 
 def database_folder(site):
@@ -69,6 +69,19 @@ def test_withdrawal_erases_every_copy_and_nobody_elses(site, bucket):
     assert stays.send("GET", "run/state").json()["trial"] == 3
     results = load_results(site.store, study)
     assert (len(results.participants), len(results.withdrawn)) == (1, 1)
+
+
+def test_the_planners_statistics_keep_no_copy_of_a_listener(postgres_site):
+    postgres_site.launch()
+    leaves = postgres_site.listener(prolific_pid="leaver", prolific_session="their-session")
+    postgres_site.listener(prolific_pid="stayer", prolific_session="another")
+    with postgres_site.store.database.writing() as connection:
+        connection.exec_driver_sql("ANALYZE listeners")  # as the server does unasked
+    leaves.send("DELETE", "run/state").raise_for_status()
+    query = text("SELECT s::text FROM pg_stats s WHERE schemaname = current_schema()")
+    kept = str(postgres_site.store.database.rows(query))
+    assert "under_way" in kept
+    assert [trace for trace in ("leaver", "their-session", leaves.token) if trace in kept] == []
 
 
 def test_a_wiped_space_comes_back_from_its_bucket(site, bucket, monkeypatch):

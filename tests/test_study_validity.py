@@ -104,7 +104,9 @@ def test_the_sound_that_was_heard_is_the_one_that_is_rated(sqlite_site):
             digest_of(listener.send("GET", f"run/sounds/{listener.run['step']}/1").content)
         )
         listener.answer(overall="B")
-    ratings = load_results(sqlite_site.store, study).ratings
+    results = load_results(sqlite_site.store, study)
+    assert "(1 = chosen, 0 = not" in rows_of(exported(results, {})["codebook.csv"])[-1]["meaning"]
+    ratings = results.ratings
     groups = {group.name: group for group in study.content.groups}
     winners = ratings[ratings.rating == 1]
     assert [groups[row.group].pieces[row.system].digest for row in winners.itertuples()] == chosen

@@ -43,7 +43,7 @@ def choose_slots(content: Content, held: Mapping[Slot, int], rng: Random) -> lis
     for (group, order), count in held.items():
         by_group[group] += count
         by_order[order] += count
-    groups = sorted(range(len(content.groups)), key=lambda group: (by_group[group], rng.random()))
+    groups = _by_need(content, by_group, rng)
     orders = range(2 * len(content.design.trials_in_group))
     chosen = []
     for group in rng.sample(groups[: content.groups_each], content.groups_each):
@@ -51,6 +51,20 @@ def choose_slots(content: Content, held: Mapping[Slot, int], rng: Random) -> lis
         by_order[order] += 1
         chosen.append((group, order))
     return chosen
+
+
+def _by_need(content: Content, heard: Counter[int], rng: Random) -> list[int]:
+    """The least-heard groups first. Among equals, a style or theme repeats as late as it can, and
+    those with the most groups waiting lead, so that later listeners have a choice too."""
+    subjects = [g.style or (g.theme and g.theme.origin) or g.name for g in content.groups]
+    waiting = Counter((subject, heard[group]) for group, subject in enumerate(subjects))
+    turns: Counter[str] = Counter()
+    ranks = {}
+    for group in sorted(range(len(subjects)), key=lambda group: (heard[group], rng.random())):
+        subject = subjects[group]
+        ranks[group] = heard[group], turns[subject], -waiting[subject, heard[group]]
+        turns[subject] += 1
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def plan_steps(content: Content, slots: list[Slot], rng: Random) -> list[Step]:

@@ -1,5 +1,6 @@
 """From a design to everything that a study freezes, with all its sound rendered beforehand."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,15 +13,7 @@ from core.errors import InputError
 from core.music.read import read_theme
 from core.render.audio import SAMPLE_RATE, Samples, load_fluidsynth
 from webapp.study.design import MAX_TRIALS, PEOPLE, TVAR, Design
-from webapp.study.material import (
-    EXAMPLE_THEMES,
-    LIKE_LENGTH,
-    Material,
-    Source,
-    choose_groups,
-    models_of,
-    written,
-)
+from webapp.study.material import LIKE_LENGTH, Material, Source, choose_groups, models_of, written
 from webapp.study.reading import ASSETS, revised
 from webapp.study.sound import fitted, played, recorded, to_mp3, tones
 from webapp.study.study import TONE_ORDERS, Content, Group, Sound, digest_of
@@ -40,12 +33,13 @@ def build(
     """The design's folders are taken from `base`. `data` holds the data sets."""
     load_fluidsynth()
     remarks = []
-    if design.themes == TVAR and data:
+    if design.themes == TVAR:
         design = revised(design, groups=design.groups or TVAR_GROUPS)
-    elif design.themes == TVAR:
+    if design.themes == TVAR and not data:
         design = _without_data(design)
         remarks.append(
-            "Without the data sets, the example themes serve, and no person's variation."
+            "Without the data sets, no variation is a person's, and the groups go round the "
+            "example themes with new takes. The results hold for those themes only."
         )
     chosen = choose_groups(design, base, data)
     size = design.groups or len(chosen)
@@ -65,10 +59,8 @@ def _without_data(design: Design) -> Design:
     systems = [system.model_dump() for system in design.systems if system.model != PEOPLE]
     if len(systems) < len(design.systems) and "studio" not in design.names:
         systems.insert(0, {"name": "studio", "model": "studio"})
-    themes = len(list(EXAMPLE_THEMES.iterdir()))
     try:
-        sizes = {name: min(getattr(design, name), themes) for name in ("groups", "groups_each")}
-        return revised(design, systems=systems, **sizes)
+        return revised(design, systems=systems)
     except InputError as error:
         raise InputError(f"{error}; people's variations need --data") from error
 
@@ -122,7 +114,7 @@ def render(
         examples=tuple((theme, variation) for theme, variation in examples),
         practice=tuple(stock) if design.practice else (),
         tones=tuple(desk.keep(tones(order, design.loudness), "tones") for order in orders),
-        remarks=(*remarks, *desk.remarks),
+        remarks=(*remarks, *desk.remarks, *desk.reading_remarks()),
     )
     return content, desk.mp3s
 
@@ -138,6 +130,14 @@ class _Desk:
         self.design, self.pool = design, pool
         self.mp3s: dict[str, bytes] = {}
         self.remarks: list[str] = []
+        self._files_by_remark: dict[str, set[str]] = defaultdict(set)
+
+    def reading_remarks(self) -> list[str]:
+        """Each is said once, however many files it holds for."""
+        return [
+            min(files) + (f" and {len(files) - 1} more" if len(files) > 1 else "") + f": {remark}"
+            for remark, files in self._files_by_remark.items()
+        ]
 
     def alike(self, sources: Sequence[Source], name: str, most: float = 0) -> list[Sound]:
         """All cut to the shortest, unless that is much shorter than the rest."""
@@ -146,6 +146,8 @@ class _Desk:
         lengths = [min(len(samples) / SAMPLE_RATE, most) for samples in raw]
         seconds = max(min(lengths), LIKE_LENGTH * median(lengths), 1)
         for source, length in zip(sources, lengths, strict=True):
+            for remark in source.remarks:
+                self._files_by_remark[remark].add(source.origin)
             if length < seconds - 0.5:
                 self.remarks.append(
                     f"{name}: {source.origin} lasts {length:.0f} s of the group's {seconds:.0f}, "

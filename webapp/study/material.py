@@ -36,6 +36,8 @@ class Source(NamedTuple):
     music: Piece | Path
     """Notes, or a recording."""
     origin: str
+    remarks: tuple[str, ...] = ()
+    """What was left out or guessed in reading its file."""
 
 
 @dataclass
@@ -54,16 +56,15 @@ def choose_groups(design: Design, base: Path, data: Path | None) -> list[Materia
     rng = Random(design.seed)
     folders = {s.name: _files(base, s.folder, s.name) for s in design.systems if s.folder}
     if design.styles:
-        styles = itertools.islice(
-            itertools.cycle(design.styles), design.groups or len(design.styles)
-        )
-        numbered = ((style, index // len(design.styles) + 1) for index, style in enumerate(styles))
-        groups = [Material(f"{style}-{number}", style=style) for style, number in numbered]
+        groups = [Material(name, style=style) for name, style in _rounds(design.styles, design)]
     elif design.themes == TVAR and data:
         groups = _held_out(design, data, rng)
+    elif design.themes == TVAR:
+        themes = {path.stem: _source(path) for path in sorted(EXAMPLE_THEMES.iterdir())}
+        rounds = _rounds(_shuffled(list(themes), rng), design)
+        groups = [Material(name, theme=themes[theme]) for name, theme in rounds]
     elif design.themes:
-        folder = str(EXAMPLE_THEMES) if design.themes == TVAR else design.themes
-        paths = _some(list(_files(base, folder, "themes").values()), design.groups, rng)
+        paths = _some(list(_files(base, design.themes, "themes").values()), design.groups, rng)
         groups = [Material(path.stem, theme=_source(path)) for path in paths]
     else:
         paths = list({key: p for files in folders.values() for key, p in files.items()}.values())
@@ -75,6 +76,13 @@ def choose_groups(design: Design, base: Path, data: Path | None) -> list[Materia
                 raise InputError(f"systems: the folder of {system} has no file named {group.name}")
             group.pieces[system] = _source(files[_key(group.name)])
     return groups
+
+
+def _rounds(items: Sequence[str], design: Design) -> Iterator[tuple[str, str]]:
+    """Each group's name and item, going round the items: sad-1, calm-1, sad-2, ..."""
+    for index in range(design.groups or len(items)):
+        turn, place = divmod(index, len(items))
+        yield f"{items[place]}-{turn + 1}", items[place]
 
 
 def models_of(design: Design, base: Path) -> dict[str, str]:
@@ -209,6 +217,7 @@ def _files(base: Path, folder: str, owner: str) -> dict[str, Path]:
 
 def _source(path: Path) -> Source:
     name = f"{path.parent.name}/{path.name}"
-    return Source(
-        path if path.suffix.lower() in AUDIO_FILES else read_theme(path, name).piece, name
-    )
+    if path.suffix.lower() in AUDIO_FILES:
+        return Source(path, name)
+    theme = read_theme(path, name)
+    return Source(theme.piece, name, theme.remarks)

@@ -21,9 +21,10 @@ _CAUSES = {
     "missing": "it is missing",
     "model_type": "it should be a set of named fields",
     "tuple_type": "it should be a list, such as [a, b]",
-    "string_type": "it should be text",
+    "string_type": "it should be text; if it has a colon, put it in quotes",
     "string_pattern_mismatch": "use only letters, digits, - and _",
 }
+_QUOTE = "put text in quotes if it has a colon, a comma or a question mark"
 
 
 class _Loader(yaml.BaseLoader):
@@ -31,8 +32,13 @@ class _Loader(yaml.BaseLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         super().construct_mapping(node, deep)  # refuses keys that are lists
+        for name, value in node.value if node.flow_style else ():
+            if value.value == "" and not value.style:  # `{text: Good, as music}` would lose its end
+                line = name.start_mark.line + 1
+                raise InputError(f"line {line}: {name.value!r} has no value; {_QUOTE}")
         fields = _unique(self.construct_pairs(node, deep))
-        return {name: value for name, value in fields.items() if value not in ("", "~", "null")}
+        given = {name: value for name, value in fields.items() if value not in ("", "~", "null")}
+        return given.pop("<<") | given if isinstance(given.get("<<"), dict) else given
 
 
 def _unique(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
@@ -41,7 +47,7 @@ def _unique(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
         if name in fields:
             raise InputError(f"{name}: it is given twice")
         fields[name] = value
-    return fields
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def template_text(name: str) -> str:
@@ -66,6 +72,7 @@ def parse_design(data: bytes) -> Design:
 def checked(fields: Mapping[str, Any]) -> Design:
     """The design with these fields, over those of its `template` if it names one."""
     fields = {name: value for name, value in fields.items() if value is not None}
+    inherited = "template" in fields and "hypotheses" not in fields
     while "template" in fields:
         name = fields.pop("template")
         fields = _fields(template_text(name if isinstance(name, str) else "").encode()) | fields
@@ -73,7 +80,10 @@ def checked(fields: Mapping[str, Any]) -> Design:
         return Design.model_validate(fields)
     except ValidationError as error:
         problems = sorted(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        raise InputError(_explained(problems[0])) from error
+        cause = _explained(problems[0])
+        if inherited and cause.startswith("hypotheses"):
+            cause += "; these are the template's, so give your own, or `hypotheses: []`"
+        raise InputError(cause) from error
 
 
 def revised(design: Design, **changes: Any) -> Design:
@@ -91,8 +101,9 @@ def _fields(data: bytes) -> dict[str, Any]:
             fields = yaml.load(data, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "indent with spaces, and put text that has a colon in quotes"
-        raise InputError(f"line {line}: {error.problem}; {hint}") from error
+        cause = error.problem or ""
+        cause = f"{error.context}, {cause}" if cause.startswith("but ") else cause
+        raise InputError(f"line {line}: {cause}; indent with spaces, and {_QUOTE}") from error
     except (yaml.YAMLError, OverflowError, UnicodeError) as error:
         raise InputError("this is not YAML or JSON; save it as UTF-8 text") from error
     except RecursionError as error:
@@ -112,6 +123,8 @@ def _explained(problem: ErrorDetails) -> str:
         known = {name for part in Part.__subclasses__() for name in part.model_fields}
         near = get_close_matches(str(problem["loc"][-1]), known - {problem["loc"][-1]}, 1)
         cause = "there is no such field here" + (f"; did you mean {near[0]}?" if near else "")
+    if "\xa0" in field:
+        cause = "it has a no-break space, as text copied from a web page may; use plain spaces"
     if field == "format":
         cause = f"this release reads format {FORMAT}; a later one needs a newer Ritornello"
     return f"{field}: {cause}" if field else cause

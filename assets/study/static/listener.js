@@ -17,6 +17,7 @@ let players = [];
 let begun;
 /** The last theme that was loaded, which the trials after it offer again. */
 let theme = null;
+let lastStep = 0;
 
 /** What has been entered on the current screen, and whether it is waiting to be saved. */
 const draft = () => memory(`ritornello-study-draft-${token}`);
@@ -140,7 +141,6 @@ function frame(run) {
 
 async function loadSound(form, run, player, place) {
   const isTheme = player.label === "Theme";
-  if (isTheme && !run.trial) theme = null;
   try {
     const path = `run/sounds/${run.step}/${place}`;
     const blob =
@@ -156,6 +156,9 @@ async function loadSound(form, run, player, place) {
 function showRun(run) {
   useToken(run.token);
   const { screen, step } = run;
+  // Steps that were answered in another tab may have led to another theme.
+  if (!run.trial || step > lastStep + 1) theme = null;
+  lastStep = step;
   const kept = draft().read()?.step === step ? draft().read() : { given: {}, played: [] };
   if (run.over) {
     draft().erase();

@@ -45,11 +45,16 @@ async function download(path, name) {
 const version = (study) => [study.answers, study.under_way, study.withdrawn].join();
 
 async function view(study, pilot) {
-  const mine = { name: study.name, pilot, version: version(study), at: Number.POSITIVE_INFINITY };
+  const mine = { name: study.name, pilot, version: null, at: Number.POSITIVE_INFINITY };
   viewed = mine;
-  const page = await (await ask(`studies/${study.name}/report.html${pilot ? "?pilot" : ""}`)).text();
+  let page;
+  try {
+    page = await (await ask(`studies/${study.name}/report.html${pilot ? "?pilot" : ""}`)).text();
+  } finally {
+    mine.at = Date.now(); // so that a live report which failed is asked for again
+  }
   if (viewed !== mine) return;
-  mine.at = Date.now();
+  mine.version = version(study);
   part("viewing").textContent = `${pilot ? "Simulated pilot" : "Live results"}: ${study.name}`;
   part("viewer").querySelector("iframe").srcdoc = page;
   part("viewer").hidden = false;

@@ -120,8 +120,11 @@ def _frame(rows: Sequence[Sequence[Any]], columns: str) -> pd.DataFrame:
 
 def _questions(design: Design) -> Iterator[tuple[str, str, str]]:
     for index, question in enumerate(trial_questions(design) + design.closing + design.background):
-        file = "ratings.csv" if index < len(design.questions) else "answers.csv"
-        yield file, f"question {question.name}", f"{question.text} ({question.describe_answers()})"
+        rated, values = index < len(design.questions), question.describe_answers()
+        if rated and design.trial == "ab":
+            values = "1 = chosen, 0 = not chosen"
+        file = "ratings.csv" if rated else "answers.csv"
+        yield file, f"question {question.name}", f"{question.text} ({values})"
 
 
 def prolific_csv(store: Store, study: Study) -> bytes:

@@ -32,7 +32,7 @@ def report_files(results: Results) -> dict[str, bytes]:
     parts = dict(by_data_set(included)) if len(included) else {}
     for name in [name for name in parts if name != ALL] or parts:
         title = ("Simulated ratings: " * results.simulated) + (study.name if name == ALL else name)
-        drawn = draw_violins(design, parts[name], samples["included"].means[name], title)
+        drawn = draw_violins(design, parts[name], title)
         files |= {f"violins-{name.lower()}.{format}": data for format, data in drawn.items()}
         figures[title] = b64encode(drawn["svg"]).decode()
 

@@ -40,6 +40,10 @@ def upgrade() -> None:
         sa.UniqueConstraint("study", "kind", "prolific_pid"),
         _belongs("study", "studies"),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # The planner's samples of a column would outlive a listener's withdrawal.
+        for column in ("token", "prolific_pid", "prolific_study", "prolific_session"):
+            op.execute(f"ALTER TABLE listeners ALTER {column} SET STATISTICS 0")
     op.create_table(
         "slots",
         *_required(listener=sa.Text, group=sa.Integer, order=sa.Integer),
