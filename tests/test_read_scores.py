@@ -150,3 +150,10 @@ def test_a_bad_score_is_refused_with_its_cause(data, cause):
 def test_an_absurd_number_in_a_score_is_refused(old, new, cause):
     with pytest.raises(InputError, match=cause):
         ritornello.read(musicxml(xml_note("C")).replace(old, new))
+
+
+def test_a_note_before_the_start_and_an_impossible_tempo_do_no_harm():
+    back = "<backup><duration>30</duration></backup>"
+    tempo = '<direction><direction-type/><sound tempo="1e20"/></direction>'
+    piece = ritornello.read(musicxml(tempo + xml_note("C") + back + xml_note("E"))).piece
+    assert (piece.notes["onset"].min(), piece.tempos) == (0, ())

@@ -57,8 +57,12 @@ def loss_in_style(model: Studio, songs: list[Song], style: str, batches: int) ->
     )
 
 
-def nearest_style(model: Studio, songs: list[Song]) -> str:
-    return min(STYLES, key=lambda style: loss_in_style(model, songs, style, 1))
+def nearest_style(model: Studio, songs: list[Song], report: Callable[[float], None]) -> str:
+    losses = {}
+    for style in STYLES:
+        losses[style] = loss_in_style(model, songs, style, 1)
+        report(len(losses) / len(STYLES))
+    return min(losses, key=losses.__getitem__)
 
 
 def fit(

@@ -20,6 +20,8 @@ from core.music.theme import Theme
 
 ADAPTER_NAME = "adapter.safetensors"
 FEWEST_NOTES = 32
+CHOOSING = 0.08
+"""The share of a lesson that goes on finding the nearest built-in style."""
 Report = Callable[[float], None]
 
 
@@ -51,8 +53,8 @@ def taught(name: str, weights: Contents, report: Report) -> Adapted:
             factors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
             return Adapted(merged(model, factors), about["nearest"], any_habits(songs))
 
-    nearest = nearest_style(model, songs)
-    factors = fit(model, songs, nearest, report)
+    nearest = nearest_style(model, songs, lambda share: report(CHOOSING * share))
+    factors = fit(model, songs, nearest, lambda share: report(1 - (1 - CHOOSING) * (1 - share)))
     with suppress(OSError):  # without its cache a style is slow, and no worse
         write_tensors(
             cache, factors, {"about": {"fitted_to": digest.hexdigest(), "nearest": nearest}}

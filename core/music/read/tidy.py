@@ -20,6 +20,8 @@ from core.music.theme import Theme
 DOUBLE_TICKS = QUARTER // 24
 KEYSWITCH_CEILING = 36
 MAX_NAME = 80
+FASTEST_QPM = 6e7
+"""A MIDI file cannot say more."""
 MAX_HELD_BARS = 3
 """How many bars a last chord may add by being held."""
 
@@ -75,6 +77,7 @@ def _key(notes: Notes, signed: Key, draft: Draft) -> Key:
 
 def _playable(draft: Draft) -> tuple[Notes, list[str]]:
     sounding = draft.notes[draft.notes["length"] > 0]
+    sounding = edited(sounding, onset=sounding["onset"].clip(0))  # a score may back up too far
     music = sounding if draft.is_score or draft.is_take else _without_keyswitches(sounding)
     music = music[(music["pitch"] >= LOWEST) & (music["pitch"] <= HIGHEST)]
     notes = without_doubles(music, DOUBLE_TICKS)
@@ -128,7 +131,9 @@ def _tempo_map(notes: Notes, draft: Draft) -> tuple[Tempo, ...]:
     """Changes only. The tempo at the first note also holds for the silence before it."""
     end = (notes["onset"] + notes["length"]).max()
     latest = {
-        tick: qpm for tick, qpm in draft.tempos if 0 <= tick < end and SLOWEST_QPM <= qpm < np.inf
+        tick: qpm
+        for tick, qpm in draft.tempos
+        if 0 <= tick < end and SLOWEST_QPM <= qpm <= FASTEST_QPM
     }
     changes: list[Tempo] = []
     for tick, qpm in sorted(latest.items()):
