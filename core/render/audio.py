@@ -170,13 +170,13 @@ def _limited(samples: Samples, gain: float) -> Samples:
 
 
 def _mp3(samples: Samples) -> bytes:
-    """libsndfile offers only a setting of LAME that takes three times as long."""
+    """libsndfile offers only a setting of LAME that takes five times as long."""
     import lameenc
 
     encoder = lameenc.Encoder()
     encoder.set_in_sample_rate(SAMPLE_RATE)
     encoder.set_bit_rate(MP3_KBPS)
-    encoder.set_quality(5)
+    encoder.set_quality(7)
     sound = encoder.encode(np.rint(samples * 32767).astype("<i2").tobytes()) + encoder.flush()
     comment = b"\0eng\0" + NOTICE.encode("ascii")
     frame = b"COMM" + len(comment).to_bytes(4) + b"\0\0" + comment
