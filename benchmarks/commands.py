@@ -18,7 +18,7 @@ THEME = Path(__file__).parents[1] / "assets/themes/greensleeves.abc"
 
 def seconds(*arguments: object) -> float:
     began = time.perf_counter()
-    command = Path(sys.executable).with_name("ritornello"), *map(str, arguments)
+    command = [str(part) for part in (Path(sys.executable).with_name("ritornello"), *arguments)]
     subprocess.run(command, check=True, capture_output=True)
     return time.perf_counter() - began
 
