@@ -206,8 +206,10 @@ def test_an_upload_can_be_corrected_and_its_names_stay_text(workspace):
     assert page.locator("main img").count() == 0
 
     reading = page.locator("#reading")
-    reading.get_by_label("Track 2").uncheck()
-    reading.get_by_label("Key").select_option("A minor")
+    with page.expect_response("**/reading?"):
+        reading.get_by_label("Track 2").uncheck()
+    with page.expect_response("**/reading?"):
+        reading.get_by_label("Key").select_option("A minor")
     for label, value in (("Tempo", "60"), ("Metre", "waltz"), ("Metre", "3/4"), ("Pickup", "1")):
         with page.expect_response("**/reading?"):
             reading.get_by_label(label).fill(value)

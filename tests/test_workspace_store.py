@@ -213,7 +213,9 @@ def test_a_lesson_reports_its_progress_and_leaves_nothing_if_it_is_stopped(store
     assert store.styles() == {}
     messages = []
     tasks.learn("mine", [THEME], store.home, messages.append)
-    assert (messages, list(store.styles())) == ([{"progress": 0.5}, {"progress": 1}], ["mine"])
+    shares = [message["progress"] for message in messages]
+    assert shares == sorted(shares)
+    assert (shares[0] < 0.01, shares[-1], list(store.styles())) == (True, 1, ["mine"])
 
 
 def test_a_new_metre_moves_the_barlines_and_not_the_notes():

@@ -74,6 +74,9 @@ export function bringAbc(text) {
   return upload(new File([text], `${title.slice(0, 80)}.abc`)).then(adopt);
 }
 
+/** The field that is half typed, which the answer to an earlier correction must leave alone. */
+let typing = null;
+
 function renderReading() {
   const card = selectedCard();
   if (card?.kind !== "theme") return;
@@ -81,7 +84,9 @@ function renderReading() {
   const keys = [...new Set([...state.setup.keys, key])];
   reading.key.replaceChildren(...options(keys.map((name) => [name, keyName(name)])));
   const shown = { key, metre, tempo: +tempo.toFixed(2), pickup: +pickup.toFixed(3) };
-  for (const [name, value] of Object.entries(shown)) reading[name].value = value;
+  for (const [name, value] of Object.entries(shown)) {
+    if (name !== typing) reading[name].value = value;
+  }
   $("#remarks").textContent = (state.cards.get(card.source) ?? card).remarks.join(" ");
   $("#tracks").hidden = card.tracks.length < 2;
   const upload = card.source ?? card.id;
@@ -119,7 +124,14 @@ const correct = beside($("#reading-messages"), async (name, field) => {
 });
 
 let corrections = Promise.resolve();
+reading.oninput = ({ target }) => {
+  typing = target.name;
+};
+reading.addEventListener("focusout", () => {
+  typing = null;
+});
 reading.onchange = ({ target: { name, value } }) => {
+  typing = null;
   const ticked = name === "tracks" && correction({ name });
   const field = () => ticked || correction({ name, value });
   corrections = corrections.then(() => correct(name, field));
