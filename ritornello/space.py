@@ -16,6 +16,8 @@ ROOT = Path(__file__).parents[1]
 FOLDERS = ("assets", "core", "ritornello", "soundfonts", "train", "webapp")
 PYTHON, TORCH, SPACES = "3.12.12", "2.11.0", "0.51.3"
 """ZeroGPU lists only a few versions of the first two."""
+LEFT_TO_THE_BUILD = ("pydantic", "pydantic-core")
+"""A Space is built with Gradio's extra for MCP, which needs older ones."""
 
 app = typer.Typer()
 
@@ -80,7 +82,7 @@ def _pins() -> dict[str, str]:
             if applies and name not in pins:
                 pins[name] = metadata.version(name)
                 waiting.append(needed)
-    return pins
+    return {name: pin for name, pin in pins.items() if name not in LEFT_TO_THE_BUILD}
 
 
 def _upload(folder: Path, name: str, zero_gpu: bool, public: bool) -> str:

@@ -22,6 +22,10 @@ def _use_device(name: str | None) -> str | None:
     """Through the environment, which worker processes inherit."""
     if name:
         check_choice("device", name, DEVICES)
+        if name == "cuda":
+            from core.models.weights import choose_device
+
+            choose_device(name)  # refused now, and not in a worker
         os.environ[DEVICE_VARIABLE] = name
     return name
 

@@ -11,6 +11,7 @@ import soundfile
 import ritornello
 from core.music.notes import edited
 from core.render.audio import AUDIO_FORMATS, SAMPLE_RATE, TAIL_SECONDS, encode_audio, render_audio
+from core.render.mp3 import to_mp3
 from core.render.roll import draw_roll
 from tests.files import abc, midi, played, theme_midi
 
@@ -114,3 +115,13 @@ def test_every_export_says_that_the_weights_are_non_commercial(synth, untrained)
     (take,) = ritornello.compose("sad", bars=1, takes=1, model=untrained)
     exports = take.midi(), take.score(), take.roll().encode(), *map(take.audio, AUDIO_FORMATS)
     assert [b"non-commercial" in data for data in exports] == [True] * 6
+
+
+@pytest.mark.parametrize("length", [44_100, 50_001, 1152 * 300])
+def test_an_mp3_keeps_its_start_its_length_and_its_notice(length):
+    sweep = 0.5 * np.sin(np.arange(length) ** 2 / 4e6)[:, None].repeat(2, 1)
+    with soundfile.SoundFile(io.BytesIO(to_mp3(sweep, "mine"))) as file:
+        assert file.comment == "mine"
+        heard = file.read()
+    assert heard.shape == sweep.shape
+    assert np.corrcoef(heard[:, 0], sweep[:, 0])[0, 1] > 0.999

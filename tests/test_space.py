@@ -26,7 +26,7 @@ def test_the_header_and_the_pins_suit_zerogpu(staged):
     assert header["sdk_version"] == pins["gradio"]
     assert pins["torch"] == "2.11.0"
     assert {"spaces", "onnxruntime", "psycopg-binary", "mako"} <= pins.keys()
-    assert not {"pytest", "muspy", "ritornello"} & pins.keys()
+    assert not {"pytest", "muspy", "pydantic", "ritornello"} & pins.keys()
     assert "MIT" in (staged / "LICENSE").read_text()
     assert (staged / header["app_file"]).is_file()
 

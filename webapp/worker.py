@@ -96,7 +96,8 @@ def _serve(pipe: Connection, stop: Event, prepare: Callable[[], None] | None) ->
             pipe.send(message)
 
     if prepare:
-        prepare()
+        with suppress(InputError):  # each task will then give the cause
+            prepare()
     with suppress(EOFError, ConnectionError):
         while task := pipe.recv():
             try:

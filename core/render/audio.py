@@ -22,6 +22,7 @@ from core.music.piece import EARLY, Piece
 from core.music.read.midi import SUSTAIN
 from core.notice import NOTICE
 from core.render.loops import ogg_placeholders, with_ogg_loop, with_wav_loop
+from core.render.mp3 import to_mp3
 
 Samples = NDArray[np.float32]
 """[frames, 2], with full scale at 1."""
@@ -34,7 +35,6 @@ PEAK_DB = -2.0
 """Low enough that lossy encoders, which overshoot, do not clip either."""
 _CODECS = {"wav": "PCM_16", "ogg": "VORBIS"}
 AUDIO_FORMATS = ("mp3", *_CODECS)
-MP3_KBPS = 192
 _INSTALL = {"darwin": "brew install fluid-synth", "win32": "choco install fluidsynth"}
 _BLOCK = SAMPLE_RATE // 100
 _LOADING = Lock()
@@ -169,20 +169,6 @@ def _limited(samples: Samples, gain: float) -> Samples:
     return samples
 
 
-def _mp3(samples: Samples) -> bytes:
-    """libsndfile offers only a setting of LAME that takes five times as long."""
-    import lameenc
-
-    encoder = lameenc.Encoder()
-    encoder.set_in_sample_rate(SAMPLE_RATE)
-    encoder.set_bit_rate(MP3_KBPS)
-    encoder.set_quality(7)
-    sound = encoder.encode(np.rint(samples * 32767).astype("<i2").tobytes()) + encoder.flush()
-    comment = b"\0eng\0" + NOTICE.encode("ascii")
-    frame = b"COMM" + len(comment).to_bytes(4) + b"\0\0" + comment
-    return b"ID3\3\0\0\0\0" + bytes(divmod(len(frame), 128)) + frame + sound
-
-
 def encode_audio(
     piece: Piece, format: str, layers: Sequence[Piece] = (), font: Path = PIANO
 ) -> bytes:
@@ -190,7 +176,7 @@ def encode_audio(
 
     samples, buffer = render_audio(piece, layers, font), io.BytesIO()
     if format == "mp3":
-        return _mp3(samples)
+        return to_mp3(samples, NOTICE)
     with soundfile.SoundFile(buffer, "w", SAMPLE_RATE, 2, _CODECS[format], format=format) as file:
         tags = {"comment": NOTICE} | (
             ogg_placeholders(len(samples)) if piece.loops and format == "ogg" else {}
