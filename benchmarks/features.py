@@ -8,8 +8,6 @@ Python, the server and the page are already running; the command line starts afr
 import shutil
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +15,7 @@ from typing import Any, NamedTuple
 from music21 import corpus
 from playwright.sync_api import Page, sync_playwright
 from served import Visitor, cards_in, served
+from timing import timed
 
 import ritornello
 from core.models.shipped import STYLE_MODELS, VARIATION_MODELS
@@ -59,12 +58,6 @@ def jobs(size: str, folder: Path) -> dict[str, Job]:
         },
         **{m: Job("vary", midi, {"model": m}) for m in VARIATION_MODELS},
     }
-
-
-def timed(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def in_python(job: Job) -> float:

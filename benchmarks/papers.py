@@ -6,24 +6,16 @@ The themes are ten 8-bar test themes of each data set, from the sparsest to the 
 """
 
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from timing import timed
 
 import ritornello
 from core.models.shipped import VARIATION_MODELS
 from core.music.theme import Theme
 from train.tvar import held_out_families
-
-
-def timed(job: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    job()
-    return time.perf_counter() - began
-
 
 themes = []
 for source in ("pop909", "vgmidi"):

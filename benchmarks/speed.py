@@ -17,6 +17,7 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+from timing import timed
 from transformers import GPT2Config, GPT2LMHeadModel
 
 import ritornello
@@ -37,12 +38,6 @@ class Speed(NamedTuple):
     notes: int
     steps: int
     seconds: float
-
-
-def timed(job: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    job()
-    return time.perf_counter() - began
 
 
 def tokens_of(theme: Piece) -> torch.Tensor:

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from core.errors import InputError
 from train.corpus import PAIRS_FOLDER, PAIRS_NAME
+from train.tvar import prepare_pairs
 
 
 class _Parser(ArgumentParser):
@@ -44,10 +45,7 @@ def _bring_up_to_date(data: Path, pairs: bool) -> None:
         command = "data pairs" if pairs else "data prepare"
         raise InputError(f"{data}: its corpus is missing or out of date; run `{command}`")
     if pairs:
-        from train.tvar.extraction import extract
-        from train.tvar.files import write_pairs
-
-        write_pairs(extract(data)[0], data)
+        prepare_pairs(data)
     else:
         from train.prepare import prepare
 

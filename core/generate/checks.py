@@ -35,3 +35,11 @@ def parse_bar_range(text: str) -> tuple[int, int]:
     if not match:
         raise InputError(f"{text!r} is not a range of bars: write it like 5-8")
     return int(match[1]), int(match[2] or match[1])
+
+
+def refuse_unhonoured(asked: Sequence[str]) -> None:
+    """`asked` says in words what a request wants that one of the papers' models cannot do."""
+    if asked:
+        raise InputError(
+            f"this model cannot be given {asked[0]}; leave it out, or use the studio model"
+        )

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from core.errors import InputError
-from core.generate.checks import check_minutes
+from core.generate.checks import check_minutes, refuse_unhonoured
 from core.generate.heat import Heat
 from core.generate.loop import OnProgress, Span, sample
 from core.generate.request import Compose, Request
@@ -66,11 +66,7 @@ def write_compound(
 def _honoured(model: StyleTransformer, request: Request) -> Compose:
     if not isinstance(request, Compose):
         raise InputError("this model cannot vary or continue a theme; use the studio model")
-    for option, what in UNHONOURED.items():
-        if getattr(request, option):
-            raise InputError(
-                f"this model cannot be given {what}; leave it out, or use the studio model"
-            )
+    refuse_unhonoured([what for option, what in UNHONOURED.items() if getattr(request, option)])
     if request.stem.casefold() not in model.styles:
         known = ", ".join(model.styles) or "no style"
         raise InputError(f"this model has no style called {request.style!r}; it knows {known}")

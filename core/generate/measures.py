@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.errors import InputError
+from core.generate.checks import refuse_unhonoured
 from core.generate.request import DEFAULT_CLOSENESS, Request, Vary
 from core.music.notes import Notes, edited, ordered, without_doubles, without_overlaps
 from core.music.piece import Piece
@@ -21,10 +22,7 @@ def theme_of(request: Request) -> Piece:
     asked = [what for option, what in UNHONOURED.items() if getattr(request, option)]
     asked += ["a closeness"] * (request.closeness != DEFAULT_CLOSENESS)
     asked += ["an ending"] * bool(request.ending)
-    if asked:
-        raise InputError(
-            f"this model cannot be given {asked[0]}; leave it out, or use the studio model"
-        )
+    refuse_unhonoured(asked)
     return request.passage.at_tempo(request.qpm)
 
 

@@ -24,18 +24,18 @@ def families_of(songs: Iterable[Song]) -> list[Family]:
     return [Family(name, theme, variations) for name, (theme, *variations) in runs]
 
 
-def ensure_pairs(data: Path) -> None:
-    """Extract them, unless that has been done."""
-    if data.is_dir() and not (data / PAIRS_NAME).exists():
-        from train.tvar.extraction import extract
-        from train.tvar.files import write_pairs
+def prepare_pairs(data: Path) -> None:
+    """Extract a folder's pairs into it."""
+    from train.tvar.extraction import extract
+    from train.tvar.files import write_pairs
 
-        write_pairs(extract(data)[0], data)
+    write_pairs(extract(data)[0], data)
 
 
 def held_out_families(data: Path, source: str, split: str = "test") -> list[Family]:
     """Of "pop909" or "vgmidi"."""
-    ensure_pairs(data)
+    if data.is_dir() and not (data / PAIRS_NAME).exists():
+        prepare_pairs(data)
     songs = read_corpus(data, PAIRS_NAME)
     if found := families_of(s for s in songs if (s.source, s.split) == (source, split)):
         return found

@@ -14,6 +14,7 @@ from core.learn.song import Song
 from core.music.metre import QUARTER
 from core.music.notes import edited
 from core.music.write import to_midi
+from core.spreadsheets import as_text
 from train.corpus import PAIRS_FOLDER, PAIRS_NAME, write_corpus
 from train.tvar.families import Found
 
@@ -55,7 +56,7 @@ def _write_files(found: list[Found], folder: Path) -> list[Song]:
             )
             songs.append(Song(song.source, name, piece, None, song.split, song.played))
         rows += [
-            (song.source, song.split, paths[0], path, _as_text(v.song.name), v.start / QUARTER,
+            (song.source, song.split, paths[0], path, as_text(v.song.name), v.start / QUARTER,
              len(v.metres), "annotation" if v.annotated else "search", v.likeness(theme))
             for path, v in zip(paths[1:], variations, strict=True)
         ]  # fmt: skip
@@ -74,8 +75,3 @@ def _file_name(song: str, label: str, taken: Counter[str]) -> str:
     name = f"{name}_{label * (1 + (len(label) == 1 and label.islower()))}"
     taken[name.casefold()] += 1
     return name if taken[name.casefold()] == 1 else f"{name}+{taken[name.casefold()]}"
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a name that begins like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import select
 
+from core.spreadsheets import as_text
 from webapp.study.analysis.findings import Findings
 from webapp.study.analysis.results import FLAGS, Results, iso_time
 from webapp.study.design import Design
@@ -19,8 +19,6 @@ from webapp.study.store import Store
 from webapp.study.study import Study
 from webapp.study.tables import Kind, listeners, take_ratings
 
-# Where a spreadsheet's separator is the semicolon, a cell can start in the middle of a comment.
-_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 COLUMNS = {
     "participant": "A random id. It is the same in every file.",
     "group": "The theme, style or file name that the systems' pieces share.",
@@ -66,7 +64,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        return _FORMULA.sub(r"\1'", value.replace("\0", ""))
+        return as_text(value.replace("\0", ""))
     return "" if value != value else value  # NaN
 
 
