@@ -247,5 +247,10 @@ def test_a_seed_repeats_its_takes_and_what_cannot_be_honoured_is_refused(model):
         ritornello.compose("sad", model=model)
 
 
+def test_a_take_does_not_claim_a_closeness_that_its_model_ignores():
+    ours, theirs = (ritornello.vary(theme_midi(), model=m, takes=1)[0] for m in ("studio", "vama"))
+    assert ("closeness" in ours.settings, "closeness" in theirs.settings) == (True, False)
+
+
 def test_the_four_weights_files_fit_in_six_megabytes():
     assert sum((WEIGHTS / f"{name}.safetensors").stat().st_size for name in VARIATION_MODELS) <= 6e6

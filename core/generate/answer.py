@@ -36,6 +36,8 @@ def generate(
     listener.on_request(request)
     repertoire = Repertoire(load_model(model), listener)
     settings = settings_of(request) | ({"model": model} if model in MODELS else {})
+    if not repertoire.weights.is_studio:
+        settings.pop("closeness", None)  # it has no such dial
     usual = 1 if isinstance(request, Layers | Suite) else DEFAULT_TAKES
     takes: dict[int, Take] = {}
 

@@ -4,8 +4,8 @@ title: Themes and variations
 contact:  # who runs the study, and how to reach them
 information: |
   We are studying what makes a good variation on a musical theme. You will hear a few piano themes,
-  each followed by several variations, and rate every variation. Some variations may be by people,
-  and some by computer programs.
+  each followed by several variations, and rate every variation. You will not be told who or what
+  wrote each one.
 
   The study is meant for people with some knowledge of music.
 instructions: |
@@ -16,8 +16,8 @@ instructions: |
   You can play the theme and the variation again as often as you like. Some fade out before they
   finish: please judge only what you hear.
 debrief: |
-  The variations of each theme came from different sources, most of them computer models. We use
-  your ratings to compare those sources.
+  The variations of each theme came from different sources, most or all of them computer models. We
+  use your ratings to compare those sources.
 
 systems: [human, vatr, mutr, fatr, vama]  # add studio to hear it beside them
 themes: tvar  # half from POP909-TVar and half from VGMIDI-TVar, given --data
