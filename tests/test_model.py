@@ -12,10 +12,12 @@ from hypothesis import strategies as st
 import ritornello
 from core.generate.systems import load_model
 from core.models import words as note_words
-from core.models.attention import Cache
+from core.models.attention import Cache, _attend
+from core.models.blocks import Block, _SquaredRelu
 from core.models.brief import Brief, Cues
 from core.models.controls import Guide
 from core.models.exported import Graphs
+from core.models.profile import measure_profile, read_profile
 from core.models.steps import STAGES, TorchSteps
 from core.models.studio import Studio, preceding
 from core.models.weights import Weights, load_weights, save_weights
@@ -45,7 +47,8 @@ def inputs():
     piece = ritornello.read(theme_midi()).piece
     words = note_words.encode(piece.notes, 0, piece.end)
     controls = {"style": 2, "guide": Guide.THEME, "closeness": 0.5}
-    brief = Brief(piece.grid, controls, piece.transposed(2).notes, find_chords(piece))
+    profile = read_profile(measure_profile(piece.notes, piece.grid))
+    brief = Brief(piece.grid, controls, piece.transposed(2).notes, find_chords(piece), profile)
     cues = Cues(*(torch.from_numpy(cue)[None] for cue in brief.cues(note_words.onset_steps(words))))
     return (*preceding(torch.from_numpy(words)[None], cues.clock), *cues)
 
@@ -111,6 +114,26 @@ def test_a_word_reaches_later_states_and_no_earlier_one(tiny_model, inputs):
     moves = (run(tiny_model, changed) - run(tiny_model, inputs))[0].abs().amax(1)
     assert moves[:20].max() == 0
     assert moves[20:25].min() > 0
+
+
+@pytest.mark.parametrize("present", [None, torch.arange(9) < torch.tensor([[9], [4]])])
+def test_attention_is_the_same_in_bfloat16(present):
+    qkv = torch.randn(3, 2, 4, 9, 16, generator=torch.Generator().manual_seed(0)).bfloat16()
+    rough, fine = _attend(*qkv, present), _attend(*qkv.float(), present)
+    torch.testing.assert_close(rough.float(), fine, atol=0.03, rtol=0)
+
+
+def test_dropout_takes_its_share_of_every_column_and_keeps_the_mean():
+    torch.manual_seed(0)
+    block, ones = Block(torch.nn.Identity(), 4, 4, 0.1), torch.ones(20_001, 5)
+    dropped = block._drop(ones)
+    np.testing.assert_allclose((dropped == 0).float().mean(0), 0.1, atol=0.01)
+    np.testing.assert_allclose(dropped.mean(0), 1, atol=0.01)
+    assert block.eval()._drop(ones) is ones
+
+
+def test_the_gradient_of_a_blocks_activation_is_right():
+    assert torch.autograd.gradcheck(_SquaredRelu.apply, torch.randn(20).double().requires_grad_())
 
 
 @torch.inference_mode()

@@ -67,6 +67,13 @@ def test_a_continuation_adds_bars_and_closes(untrained, name):
     assert is_single_line(take.piece.notes) or not is_single_line(theme.notes)
 
 
+@pytest.mark.parametrize("pitches", [(21, 22, 24, 21), (108, 107, 105, 108)])
+def test_a_bare_melody_at_the_keyboards_end_is_continued_on_it(untrained, pitches):
+    theme = theme_midi(notes=[(at, 1, pitch) for at, pitch in enumerate(pitches * 4)])
+    (take,) = ritornello.extend(theme, bars=2, model=untrained, **ONE)
+    assert 21 <= take.piece.notes["pitch"].min() <= take.piece.notes["pitch"].max() <= 108
+
+
 def test_a_continuation_keeps_the_texture_and_brings_the_theme_back():
     pieces = [take.piece for take in ritornello.extend(SONG, bars=16, seed=0)]
     new, back = (

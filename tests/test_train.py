@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,15 @@ import torch
 
 import ritornello
 from core.learn.song import Song
+from core.models.shipped import WEIGHTS
 from core.models.studio import Studio
 from core.models.weights import Weights, load_weights, save_weights
 from core.music.notes import PLAYED, make_notes
 from core.music.quantise import quantised
 from tests.conftest import TINY
+from train.__main__ import main
 from train.corpus import CORPUS_NAME, read_corpus, write_corpus
-from train.muon import orthogonalised
+from train.muon import _shared_out, orthogonalised
 from train.prepare import HELD_OUT, without_leaks
 from train.presets import STUDIO
 from train.trainer import OPTIMISER_NAME, WEIGHTS_NAME, Progress, Run, _count, train
@@ -99,6 +102,32 @@ def test_training_lowers_the_loss_and_its_weights_compose(corpus, tmp_path, devi
     assert take.piece.bars == 2
 
 
+def test_a_deepened_model_sets_out_with_the_same_losses(corpus, tiny_model):
+    deeper = replace(PRESET, sizes=replace(TINY, layers=3)).build([], tiny_model).eval()
+    batch = next(PRESET.batches(deeper, read_corpus(corpus), np.random.default_rng(0)))
+    assert len(deeper.stack) == 3
+    torch.testing.assert_close(deeper.losses(*batch.tensors), tiny_model.losses(*batch.tensors))
+
+
+@pytest.mark.parametrize(("preset", "layers"), [("studio", 2), ("judge", 6)])
+def test_layers_that_a_start_cannot_have_are_refused(corpus, preset, layers):
+    start = WEIGHTS / f"{preset}.safetensors"
+    with pytest.raises(ritornello.InputError, match="only a studio model can gain"):
+        main([preset, f"--data={corpus}", f"--layers={layers}", f"--start-from={start}"])
+
+
+def test_a_style_is_told_only_with_its_family_which_may_come_alone(corpus, tiny_model):
+    batches = PRESET.batches(tiny_model, read_corpus(corpus)[:1], np.random.default_rng(0))
+    told = torch.cat([batch.tensors.cues.features[:, 0, :2] for batch in islice(batches, 40)]) > 0
+    assert set(map(tuple, told.tolist())) == {(True, True), (False, True), (False, False)}
+
+
+def test_batches_come_in_one_shape_for_each_length(corpus, tiny_model):
+    batches = PRESET.batches(tiny_model, read_corpus(corpus), np.random.default_rng(0))
+    shapes = {batch.tensors.words.shape[:2] for batch in islice(batches, 30)}
+    assert len(shapes) == len({length // 32 for _, length in shapes})
+
+
 def test_test_songs_do_not_touch_the_weights(corpus, tmp_path):
     extra = song("ode-to-joy", style="happy", split="test")
     write_corpus([*read_corpus(corpus), extra], tmp_path / CORPUS_NAME)
@@ -123,6 +152,17 @@ def test_a_killed_run_goes_on_from_its_checkpoint(command, tmp_path):
     log = start(*command, "--steps", str(done + 2)).communicate()[1]
     assert f"from step {done}" in log
     assert load_weights(tmp_path / "run" / WEIGHTS_NAME, CPU, Studio).training["steps"] == done + 2
+
+
+def test_processes_share_out_the_matrices_that_muon_works_on(monkeypatch):
+    matrices, parts = torch.randn(3, 8, 4), []
+    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 4)
+    monkeypatch.setattr(torch.distributed, "get_rank", lambda: len(parts))
+    monkeypatch.setattr(torch.distributed, "all_reduce", parts.append)
+    for _ in range(4):
+        _shared_out(matrices)
+    torch.testing.assert_close(sum(parts), orthogonalised(matrices))
 
 
 def test_two_processes_train_one_model_over_gloo(command, tmp_path):

@@ -201,6 +201,37 @@ def test_a_mood_changes_the_mode_and_accompanies_a_bare_melody():
         assert len(piece.notes) > 1.5 * len(minor_tune)
 
 
+def test_a_style_that_lies_high_doubles_a_low_melody_unless_it_would_leave_the_keyboard(untrained):
+    def struck(pitches):
+        theme = theme_midi(notes=[(at, 1, pitch) for at, pitch in enumerate(pitches)])
+        (take,) = varied(theme, style="clayderman", keep="melody", takes=1, model=untrained)
+        assert take.notes["pitch"].max() <= 108
+        return [set(take.notes["pitch"][take.notes["onset"] == 480 * at]) for at in range(32)]
+
+    low = [55, 57, 59, 60] * 8
+    assert all({pitch, pitch + 12} <= chord for pitch, chord in zip(low, struck(low), strict=True))
+    wide = [103, *low[1:]]
+    assert list(map(max, struck(wide))) == wide
+
+
+def test_a_doubled_melody_is_held_as_written_and_stands_out():
+    tune = [(2 * at, 2, pitch) for at, pitch in enumerate([55, 57, 59, 60] * 4)]
+    theme = theme_midi(notes=tune)
+    written = ritornello.read(theme).piece.notes
+    for piece in varied(theme, style="clayderman", keep="melody"):
+        kept, raised = (np.isin(places(piece.notes), places(written) + up) for up in (0, 12))
+        assert raised.sum() == len(tune)
+        assert (piece.notes["length"][kept] >= written["length"]).all()
+        velocities = piece.notes["velocity"]
+        assert velocities[kept].mean() > velocities[~kept & ~raised].mean() + 5
+
+
+def test_a_low_melody_that_ends_high_off_the_beat_stays_on_the_keyboard(untrained):
+    theme = theme_midi(notes=[*((at, 1, 55 + at % 3 * 2) for at in range(15)), (15.5, 0.5, 103)])
+    for piece in varied(theme, style="clayderman", closeness=0.2, model=untrained):
+        assert piece.notes["pitch"].max() <= 108
+
+
 def test_ornamented_keeps_the_melody_and_adds_to_it():
     melody = top_line(SONG.piece.notes)
     for piece in varied(technique="ornamented"):

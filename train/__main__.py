@@ -65,13 +65,16 @@ def main(arguments: Sequence[str]) -> None:
     add("--device", choices=["cpu", "cuda"], help="default: cuda where there is one")
     add("--batch-words", type=_at_least(1, int), help="words in each process's batch")
     add("--learning-rate", type=_at_least(0, float), help="its peak")
+    add("--layers", type=_at_least(1, int), help="blocks, in place of the preset's")
     add("--save-seconds", type=_at_least(0, float), default=180, help="time between checkpoints")
     add("--seed", type=_at_least(0, int), default=0)
     options = vars(parser.parse_args(arguments))
 
     from dataclasses import replace
 
+    from core.models.contents import Contents
     from core.models.weights import choose_device
+    from train.batches.studio import StudioRecipe
     from train.markov import train_markov
     from train.presets import MARKOV, PRESETS
     from train.trainer import Run, train
@@ -83,6 +86,12 @@ def main(arguments: Sequence[str]) -> None:
     changes = {field: options.pop(field) for field in ("batch_words", "learning_rate")}
     preset = PRESETS["vatr-small" if name == MARKOV else name]  # for the data that it learns from
     preset = replace(preset, **{k: v for k, v in changes.items() if v is not None})
+    if layers := options.pop("layers"):
+        preset = replace(preset, sizes=replace(preset.sizes, layers=layers))
+        if start := options["start_from"]:
+            has = Contents.read(start).config.get("layers", layers)
+            if layers < has or (layers > has and not isinstance(preset, StudioRecipe)):
+                raise InputError(f"--layers: {start} has {has}; only a studio model can gain more")
     if sources := options.pop("sources"):
         wanted = sources.replace(",", " ").split()
         if not set(wanted) <= set(preset.sources):

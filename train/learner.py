@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from core.errors import InputError
 from core.models.blocks import Stack
 from core.models.network import Generator, Network
+from core.models.precision import mixed_precision
 from core.models.weights import write_tensors
 from train.adversary import Adversary
 from train.muon import Muon
@@ -29,7 +30,7 @@ class _Objective(nn.Module):
             self.adversary = Adversary(recipe.discriminator, model)
 
     def forward(self, batch: Batch, step: int, share: float) -> dict[str, Tensor]:
-        with torch.autocast("cuda", torch.bfloat16, enabled=next(self.parameters()).is_cuda):
+        with mixed_precision(next(self.parameters()).device):
             if not (self.adversary and isinstance(self.model, Generator)):
                 return self.model.losses(*batch.tensors)
             guess = self.model.guess(*batch.tensors)

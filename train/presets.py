@@ -53,6 +53,8 @@ STUDIO = StudioRecipe(
         OWN: 1,
     },
     loss_weights=LOSS_WEIGHTS,
+    learning_rate=2e-3,
+    cooldown=0.8,
 )
 
 _UNMASKING = {"gap": 0.5, "pitch": 0.5, "length": 0.3, "degree": 0.5}
@@ -61,14 +63,18 @@ JUDGE_START = JudgeRecipe(
     sizes=Sizes(width=128, layers=3, heads=4, hidden=384, dropout=0),
     sources=STUDIO.sources | {"emopia": 0.15, "pianist8": 0.3},
     loss_weights=_UNMASKING,
+    run_notes=(64, 320),
     learning_rate=4e-3,
     weight_decay=0.05,
 )
 JUDGE = replace(
     JUDGE_START,
     sources={"emopia": 0.3, "pianist8": 0.55, "pop909": 0.025, "vgmidi": 0.025, "classical": 0.1},
-    loss_weights=_UNMASKING | {"style": 0.5},
-    learning_rate=1e-3,
+    loss_weights=_UNMASKING | {"style": 0.3, "word_style": 2.5},
+    run_notes=(24, 96),  # in longer ones it knows the song, and so need not learn the style
+    learning_rate=2e-3,
+    weight_decay=0.2,
+    steps=2400,
     cooldown=0.9,
     validation_batches=60,
 )

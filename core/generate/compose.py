@@ -11,24 +11,25 @@ from itertools import cycle, groupby, islice
 import numpy as np
 
 from core.generate.form import PHRASE_BARS, Phrase, phrases_of
-from core.generate.habits import USUAL_QPM, Style, draw_habit, style_controls
+from core.generate.habits import USUAL_QPM, Style, draw_habit, style_controls, style_profile
 from core.generate.heat import Heat
 from core.generate.plan import Plan, Return
 from core.generate.request import Compose
 from core.generate.reworking import Continue
-from core.generate.rules import Rules, every_onset
+from core.generate.rules import CLASH_MARGIN, Rules, every_onset
 from core.generate.surroundings import set_between
 from core.learn.habits import Habit, describe
 from core.limits import MAX_QPM, MIN_QPM
 from core.measure.originality import figures_of
 from core.models.brief import Brief
 from core.models.controls import Controls, Guide
+from core.models.profile import NO_PROFILE, PARTS, read_profile
 from core.music.harmony import Chords
 from core.music.joining import later
 from core.music.keys import Key
 from core.music.melody import is_single_line
-from core.music.metre import QUARTER, Floats, Grid
-from core.music.notes import edited, make_notes
+from core.music.metre import QUARTER, Floats, Grid, Metre
+from core.music.notes import HIGHEST, LOWEST, edited, make_notes
 from core.music.piece import DEFAULT_QPM, Piece, Section, Tempo
 from core.music.symbols import Bars, moved_chords, parse_chords, place_chords
 from core.styles import IS_MINOR
@@ -83,6 +84,13 @@ class _Sketch:
             "floor": floors if idea.minor == self.minor else np.nan,
             "phrase_bar": np.arange(bars) % 4.0,
         }
+
+    def profile(self, metre: Metre, qpm: float, typed: bool) -> Floats:
+        """The opening's texture, and the degrees of the scale that go with the idea's chords."""
+        texture = style_profile(self.manner, metre, qpm, PARTS.keys() - {"degrees"})
+        if typed or self.idea.minor != self.minor:
+            return texture
+        return texture + read_profile(self.idea.profile, {"degrees"})
 
 
 def plan_piece(request: Compose, styles: Mapping[str, Style], rng: np.random.Generator) -> Plan:
@@ -145,8 +153,11 @@ def plan_continuation(
     source = _Sketch(opening, style, key.minor, manner, own)
     typed = moved_chords(request.chords_for(bars), key.to_white_keys)
     plan = _planned(frame, release, sketches, typed, (source, theme.grid))
-    if is_single_line(theme.notes) and not (request.style or typed):
-        plan = _unaccompanied(plan, manner.mean_pitch)
+    if is_single_line(theme.notes) and not request.style:
+        if typed:  # a bare melody's profile would leave them unplayed
+            plan = replace(plan, brief=replace(plan.brief, profile=NO_PROFILE))
+        else:
+            plan = _unaccompanied(plan, manner.mean_pitch)
     return set_between(replace(plan, own=figures_of(theme.notes)), theme, None)
 
 
@@ -220,10 +231,11 @@ def _planned(
         "closeness": recalled * RETURN_CLOSENESS,
         "melody_closeness": recalled * RETURN_MELODY_CLOSENESS,
     }
-    harshest = max(sketch.manner.clashes for sketch in sketches)
+    profiles = [sketch.profile(frame.metres[0], qpm, bool(typed)) for sketch in sketches]
+    harshest = CLASH_MARGIN * max(sketch.manner.clashes for sketch in sketches)
     return Plan(
         frame,
-        Brief(grid, told, chords=chords),
+        Brief(grid, told, chords=chords, profile=np.repeat(profiles, sizes, 0)),
         replace(
             _rules(frame, chords, sketches[-1].manner.lowest, strict=bool(typed)), clashes=harshest
         ),
@@ -330,6 +342,7 @@ def _leading_back(plan: Plan) -> Plan:
 def _unaccompanied(plan: Plan, register: float) -> Plan:
     """One note at a time, ending on the last chord's bass in the melody's own octave."""
     final = plan.rules.bass[-1:].copy()
+    register = float(np.clip(register, LOWEST + 12, HIGHEST - 12))  # on the keyboard in any key
     final["pitch"] += 12 * round((register - final["pitch"][0]) / 12)
     strikes = np.r_[plan.rules.strikes, plan.rules.bass["onset"]]
     rules = replace(plan.rules, strikes=strikes, melody=final, bass=make_notes(), max_chord=1)

@@ -47,3 +47,5 @@ class Plan:
     varied: Notes = field(default_factory=make_notes)
     closeness: float = 1
     """The share of notes in common with `varied`, if there are any, that it should not exceed."""
+    emphasis: float = 1
+    """How many times as hard as usual guidance presses."""

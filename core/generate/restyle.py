@@ -1,21 +1,31 @@
 """Fit a style to a theme: its tempo, and its texture around the theme's melody."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from core.generate.habits import USUAL_QPM, Style, draw_habit
+from core.generate.habits import USUAL_QPM, Style, draw_habit, style_profile
 from core.generate.request import Vary
 from core.generate.reworking import Layer
+from core.generate.rules import Rules
 from core.learn.habits import Habit
 from core.models.controls import Controls, measure_texture
+from core.models.profile import PARTS
 from core.music.harmony import Chords
-from core.music.metre import QUARTER, Ints
-from core.music.notes import LOWEST, Notes, between, make_notes
+from core.music.metre import QUARTER, Floats, Ints
+from core.music.notes import HIGHEST, LOWEST, Notes, between, edited, make_notes
 from core.music.piece import DEFAULT_QPM, Piece
 
 SPAREST_ACCOMPANIMENT = 1.2
 """Notes a quarter."""
 USUAL_FLOOR, BASS_DEPTH = 43, 17
 """Where a bass lies without a style, and the least that it lies under the melody."""
+FAR_ABOVE = 9
+"""Semitones, between the highest notes of a usual bar of each."""
+HIGHEST_RAISED = HIGHEST - 12 - 6
+"""An octave up, this is still on the keyboard in any key."""
+THE_THEMES = {"degrees", "registers", "tune_moves", "tune_places"}
+"""The parts of a profile that a melody and its chords settle, whatever the style."""
 
 
 def habit_for(theme: Piece, style: Style, request: Vary, rng: np.random.Generator) -> Habit:
@@ -36,6 +46,20 @@ def tempo_for(theme: Piece, habit: Habit) -> float:
     return round(float(np.clip(np.clip(qpm, own / 2, own * 2), *USUAL_QPM)))
 
 
+def lies_low(melody: Piece, habit: Habit, rules: Rules) -> bool:
+    """Whether the style's tunes lie far above this one, and it can go up an octave."""
+    peaks = measure_texture(melody.notes, melody.grid)["peak"]
+    highest = np.r_[melody.notes, rules.melody]["pitch"].max()
+    low = np.nanmean(habit.peaks) - np.nanmean(peaks) >= FAR_ABOVE
+    return bool(low and highest <= HIGHEST_RAISED and not len(rules.inner))
+
+
+def an_octave_up(guide: Notes, rules: Rules) -> tuple[Notes, Rules]:
+    """What has to be kept of the melody is played in both octaves."""
+    guide, line = (edited(part, pitch=part["pitch"] + 12) for part in (guide, rules.melody))
+    return guide, replace(rules, melody=line, inner=rules.melody)
+
+
 def around(melody: Piece, chords: Chords, habit: Habit | None, styling: Controls) -> Controls:
     """The style's texture, moved under this melody, with a bass and with notes to spare for it."""
     notes, grid = melody.notes, melody.grid
@@ -49,6 +73,12 @@ def around(melody: Piece, chords: Chords, habit: Habit | None, styling: Controls
         controls["mean_density"] = np.maximum(styling["mean_density"], pace + SPAREST_ACCOMPANIMENT)
         controls["mean_pace"] = np.maximum(styling["mean_pace"], pace)
     return controls
+
+
+def accompaniment(melody: Piece, habit: Habit) -> Floats:
+    """The rest of the habit's profile."""
+    metre, qpm = melody.metres[melody.first_bar], melody.qpm or DEFAULT_QPM
+    return style_profile(habit, metre, qpm, PARTS.keys() - THE_THEMES)
 
 
 def bass_under(melody: Piece, chords: Chords, habit: Habit | None) -> Notes:

@@ -15,6 +15,8 @@ Mask = NDArray[np.bool_]
 KEYS = np.arange(SIZES[0])
 SHORTEST_GAP = 3
 """In steps: a 32nd note."""
+CLASH_MARGIN = 2
+"""A take may clash this many times as often as its habit or theme. Most stay well under it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +87,7 @@ class Timetable:
         self._ceiling = self._while_sounding(np.r_[rules.melody, rules.ornaments], len(KEYS))
         self._ceiling[list(self.ornaments)] = len(KEYS)
         self._floor = self._while_sounding(rules.bass, 0)
+        self._held = self._while_sounding(rules.inner, -1)
         self._tones = np.r_[np.ones((1, 12), bool), chord_tones(rules.harmony)][:, KEYS % 12]
         self._chord = np.zeros(self.end + 1, int)
         bound = rules.harmony["onset"] if rules.free_beats else grid.beats
@@ -99,8 +102,9 @@ class Timetable:
         return pitches
 
     def room(self, step: int) -> Mask:
-        """The keys between the bass and the melody."""
-        return (self._floor[step] < KEYS) & (self._ceiling[step] > KEYS)
+        """The keys between the bass and the melody, but for one that an inner part holds."""
+        between = (self._floor[step] < KEYS) & (self._ceiling[step] > KEYS)
+        return between & np.not_equal(KEYS, self._held[step])
 
     def harmony(self, step: int) -> Mask:
         tones: Mask = self._tones[self._chord[step]]

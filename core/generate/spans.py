@@ -24,7 +24,8 @@ SPAN = 32 * STEPS_PER_QUARTER
 """Steps written from one cache, and steps of context before them. The first span is two long."""
 MAX_CONTEXT_WORDS = 160
 _PRESSED = [list(EDGES).index(name) for name in ("style", "peak")]
-"""The controls that guidance presses on the model, by their columns among its features."""
+"""The controls that guidance presses on the model, by their columns among its features. The
+family stays, so what is pressed is what sets a style apart, and not how its data set was made."""
 _CLOSENESS, _LEAST_CLOSENESS = list(EDGES).index("closeness"), FEATURE_STARTS["closeness"]
 GAP_SHARE, LENGTH_SHARE = 0.5, 0.8
 """Of the guidance that pitches get. With all of it, textures thin out and blur."""
@@ -63,6 +64,7 @@ def studio_spans(
     for begin, stop in pairwise(edge for edge in edges if edge >= start):
         if begin in turns:
             model, guidance = repertoire.voice(turns[begin])
+            guidance = 1 + plan.emphasis * (guidance - 1)
             earliest = earliest if begin == start else begin - 1  # or the old texture would go on
         context = int(barlines[barlines.searchsorted(max(stop - 2 * SPAN, earliest), "right") - 1])
         marks = {writer: writer.mark() for writer in writers if writer.now < stop}

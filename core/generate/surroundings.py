@@ -13,7 +13,7 @@ from core.music.metre import lay_out
 from core.music.notes import make_notes
 from core.music.piece import Piece
 
-LASTING = {"style", "minor", "qpm", "single_line", "exact_chords"}
+LASTING = {"style", "family", "minor", "qpm", "single_line", "exact_chords"}
 """These controls, and the means, also hold for the bars around."""
 AS_WRITTEN = {"guide": Guide.THEME, "closeness": 1, "melody_closeness": 1, "rhythm_closeness": 1}
 
@@ -50,7 +50,9 @@ def set_between(plan: Plan, past: Piece | None, future: Piece | None) -> Plan:
     grid = lay_out(past.metres + plan.frame.metres + future.metres)
     return replace(
         plan,
-        brief=Brief(grid, controls, guide, chords),
+        brief=Brief(
+            grid, controls, guide, chords, np.pad(brief.profiles, (counts, (0, 0)), "edge")
+        ),
         origin=origin,
         past=later(past.notes, -origin),
     )

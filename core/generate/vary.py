@@ -8,15 +8,24 @@ from core.generate.habits import Style, style_controls
 from core.generate.heat import Heat
 from core.generate.plan import Plan
 from core.generate.request import Vary
-from core.generate.restyle import around, bass_under, habit_for, tempo_for
+from core.generate.restyle import (
+    accompaniment,
+    an_octave_up,
+    around,
+    bass_under,
+    habit_for,
+    lies_low,
+    tempo_for,
+)
 from core.generate.reworking import Redo
-from core.generate.rules import Rules, every_onset
+from core.generate.rules import CLASH_MARGIN, Rules, every_onset
 from core.generate.surroundings import set_between
 from core.generate.techniques import TECHNIQUES
 from core.measure.originality import figures_of
 from core.measure.texture import clashes
 from core.models.brief import Brief
 from core.models.controls import Controls, Guide, measure_texture
+from core.models.profile import NO_PROFILE
 from core.music.harmony import NO_CHORDS, implied_chords
 from core.music.keys import to_parallel_key
 from core.music.melody import bass_line, is_single_line, lead, legato, top_line
@@ -27,6 +36,8 @@ from core.styles import IS_MINOR
 
 HEAT = Heat(0.9, 0.92)
 BAR_SPREAD, MELODY_POWER, RHYTHM_POWER = 0.22, 0.35, 0.2
+RESTYLING_EMPHASIS = 1.75
+"""The melody and chords are not the style's, so what is left has to say more."""
 LEVELS = (40, 96)
 """Mean velocities between which a take has room for dynamics of its own."""
 OUTLINE_BELOW, TEXTURE_FROM = 0.35, 0.8
@@ -37,7 +48,7 @@ def plan_variation(request: Vary, style: Style | None, rng: np.random.Generator)
     theme = _in_mode(request.passage, request)
     qpm, levels, pedalled = request.qpm, _levels(theme), bool(theme.pedals)
     styling: Controls = {}
-    harshest = 2 * clashes(theme)  # a limit, which takes stay well under
+    harshest = CLASH_MARGIN * clashes(theme)
     habit = habit_for(theme, style, request, rng) if style else None
     if style and habit:
         if not request.in_place:
@@ -45,7 +56,7 @@ def plan_variation(request: Vary, style: Style | None, rng: np.random.Generator)
         if not isinstance(request, Redo):
             levels += habit.velocity - levels.mean()
         styling = style_controls(style, habit, qpm or theme.qpm or DEFAULT_QPM)
-        pedalled, harshest = style.pedalled, max(harshest, habit.clashes)
+        pedalled, harshest = style.pedalled, max(harshest, CLASH_MARGIN * habit.clashes)
     frame = theme.at_tempo(qpm)
 
     white = frame.transposed(theme.key.to_white_keys)
@@ -63,20 +74,27 @@ def plan_variation(request: Vary, style: Style | None, rng: np.random.Generator)
         rules = replace(rules, bass=bass_under(white, chords, habit))
 
     controls: Controls = {"minor": theme.key.minor, "qpm": frame.qpm or DEFAULT_QPM}
+    profile, hidden = NO_PROFILE, _is_buried(white)
     restyled = request.style and request.closeness < TEXTURE_FROM
     if (accompanied or restyled) and request.technique != "bass":
         guide, how = _under_melody(white.with_notes(guide), request, rules)
+        if habit:
+            profile = accompaniment(white, habit)
+        movable = not (request.technique or request.in_place)
+        if habit and movable and lies_low(white.with_notes(guide), habit, rules):
+            guide, rules = an_octave_up(guide, rules)
+            hidden = "melody" in request.keep
         controls |= how | around(white.with_notes(guide), chords, habit, styling)
     else:
         controls |= styling | _like(white.with_notes(guide), request, rules, rng)
     chords = rules.harmony if len(rules.harmony) else chords
     if len(chords):
         controls["exact_chords"] = 1
-    brief = Brief(theme.grid, controls, guide, chords)
+    brief = Brief(theme.grid, controls, guide, chords, profile)
     release = min(int((theme.notes["onset"] + theme.notes["length"]).max()), theme.end)
     low = request.technique == "bass"
     levels = levels.clip(*LEVELS)
-    tune = rules.bass if low else rules.inner if _is_buried(white) else make_notes()
+    tune = rules.bass if low else rules.inner if hidden else make_notes()
     turns, own = {0: request.style or ""}, figures_of(theme.notes)
     plan = Plan(
         frame,
@@ -91,6 +109,7 @@ def plan_variation(request: Vary, style: Style | None, rng: np.random.Generator)
         tune=tune,
         varied=white.notes[: 0 if request.keep or request.technique else None],
         closeness=request.closeness,
+        emphasis=1 if request.in_place else RESTYLING_EMPHASIS,
     )
     return set_between(plan, *request.surroundings) if any(request.surroundings) else plan
 

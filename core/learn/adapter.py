@@ -14,6 +14,7 @@ from torch.nn.utils import parametrize
 from core.learn.batches import LOSS_WEIGHTS, Tensors, studio_batches
 from core.learn.habits import Habit
 from core.learn.song import Song
+from core.models.precision import mixed_precision
 from core.models.studio import Studio
 from core.styles import STYLES
 
@@ -103,7 +104,8 @@ def _train(
     notes = sum(len(song.piece.notes) for song in songs)
     steps = int(np.clip(EPOCHS * notes // BATCH_WORDS, *STEPS))
     for step, batch in enumerate(islice(_batches(songs, style, 1, model), steps)):
-        losses = model.losses(*batch)
+        with mixed_precision(batch.words.device):
+            losses = model.losses(*batch)
         torch.stack([LOSS_WEIGHTS[name] * loss for name, loss in losses.items()]).sum().backward()
         nn.utils.clip_grad_norm_(changes.parameters(), 1)
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 5, 1 - step / steps)

@@ -1,22 +1,23 @@
-"""Group examples of like length, and make the studio model's batches."""
+"""Make the studio model's batches, each of examples of like length."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import count, islice
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from core.learn.examples import cut_example
 from core.learn.song import Song
 from core.models.brief import Cues
 
-Example = TypeVar("Example")
-
-POOL_BATCHES = 12
-"""Examples are sorted by length among about this many batches."""
+SIZE_STEP = 32
+"""Batches come in few shapes, since in bfloat16 a CPU compiles and keeps kernels for each."""
 TASKS = {"compose": 0.47, "vary": 0.35, "arrange": 0.18}
 LOSS_WEIGHTS = {"pitch": 1.5, "gap": 1.4, "length": 0.5, "velocity": 0.2}
 TRIES = 8
@@ -40,35 +41,16 @@ def studio_batches(
     tasks = (rng.choice(list(TASKS), p=list(TASKS.values())) for _ in count())
     tries = ((cut_example(song, task, rng) for song in islice(songs, TRIES)) for task in tasks)
     examples = (example for found in tries for example in islice(filter(None, found), 1))
-    for group in grouped(examples, lambda example: len(example.words), batch_words, rng):
-        words, velocities, cues = zip(*group, strict=True)
-        cued = Cues(*map(padded, zip(*cues, strict=True)))
-        yield Tensors(padded(words), padded(velocities, np.nan).float(), cued)
+    waiting = defaultdict(list)
+    for example in examples:
+        size = math.ceil(len(example.words) / SIZE_STEP) * SIZE_STEP
+        waiting[size].append(example)
+        if (len(waiting[size]) + 0.5) * size > batch_words:
+            words, velocities, cues = zip(*waiting.pop(size), strict=True)
+            cued = Cues(*(padded(cue, 0, size) for cue in zip(*cues, strict=True)))
+            yield Tensors(padded(words, 0, size), padded(velocities, np.nan, size).float(), cued)
 
 
-def grouped(
-    examples: Iterator[Example],
-    length: Callable[[Example], int],
-    batch_words: int,
-    rng: np.random.Generator,
-) -> Iterator[list[Example]]:
-    """Groups that hold about `batch_words` words once they are padded."""
-    while True:
-        pool, words = [], 0
-        while words < POOL_BATCHES * batch_words:
-            pool.append(next(examples))
-            words += length(pool[-1])
-        groups: list[list[Example]] = [[]]
-        for example in sorted(pool, key=length, reverse=True):
-            group = groups[-1]
-            if group and (len(group) + 0.5) * length(group[0]) > batch_words:
-                groups.append([])
-            groups[-1].append(example)
-        if len(groups) > 1 and len(groups[-1]) * length(groups[-1][0]) < batch_words / 2:
-            groups[-2:] = [groups[-2] + groups[-1]]
-        for index in rng.permutation(len(groups)):
-            yield groups[index]
-
-
-def padded(arrays: Iterable[np.ndarray], value: float = 0) -> Tensor:
-    return pad_sequence([torch.from_numpy(array) for array in arrays], True, value)
+def padded(arrays: Iterable[np.ndarray], value: float = 0, least: int = 0) -> Tensor:
+    rows = pad_sequence([torch.from_numpy(array) for array in arrays], True, value)
+    return F.pad(rows, (0, 0) * (rows.dim() - 2) + (0, max(least - rows.shape[1], 0)), value=value)

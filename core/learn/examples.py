@@ -5,6 +5,7 @@
 - `arrange`: a passage, from its top line and usually its chords.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,21 +14,22 @@ from core.learn import augment
 from core.learn.song import Song
 from core.models import words as note_words
 from core.models.brief import Brief, Cues
-from core.models.controls import Controls, Guide, measure_closeness, measure_texture
+from core.models.controls import Controls, Guide, measure_closeness, measure_texture, name_style
+from core.models.profile import NO_PROFILE, PARTS, measure_profile, read_profile
 from core.music.harmony import find_chords
 from core.music.keys import find_key
 from core.music.melody import is_single_line
 from core.music.metre import COMMON_TIME, QUARTER, Floats, Ints
 from core.music.notes import between
 from core.music.piece import Piece
-from core.styles import STYLES
 
 MAX_WORDS = 448
 MIN_NOTES = 8
 QUARTERS = {"compose": (32, 48, 64, 64), "vary": (16, 16, 32, 32, 64), "arrange": (16, 32, 32, 64)}
 """The lengths of passage to draw from, for each task."""
 GIVEN = {
-    "style": 0.85,
+    "style": 0.8,
+    "family": 0.88,
     "minor": 0.9,
     "qpm": 0.9,
     "mean_density": 0.6,
@@ -46,7 +48,9 @@ GIVEN = {
     "melody_closeness": 0.6,
     "rhythm_closeness": 0.6,
 }
-"""How often a control is shown. The rest always are."""
+"""How often a control is shown. The rest always are. A style is never shown without its family."""
+PARTS_GIVEN = (0, 0.6, 0.9, 1)
+"""One of these is drawn, and each part of the profile is then shown that often."""
 
 
 class Example(NamedTuple):
@@ -85,13 +89,19 @@ def cut_example(song: Song, task: str, rng: np.random.Generator) -> Example | No
     known = brief.controls | measure_texture(target.notes, target.grid) | _place(song, start, stop)
     known |= {"minor": key.minor, "qpm": (target.qpm or np.nan) * rng.uniform(0.94, 1.06)}
     shown = {name: value for name, value in known.items() if rng.random() < GIVEN.get(name, 1)}
+    if "family" not in shown:
+        shown.pop("style", None)
+    parts = list(compress(PARTS, rng.random(len(PARTS)) < rng.choice(PARTS_GIVEN)))
+    profile = (
+        read_profile(measure_profile(target.notes, target.grid), parts) if parts else NO_PROFILE
+    )
     words = note_words.encode(target.notes, 0, target.end)
     velocities = np.full(len(words), np.nan)
     if song.played:
         level = song.piece.notes["velocity"].mean()
         velocities[words[:, note_words.PITCH] != note_words.REST] = target.notes["velocity"] - level
     steps = note_words.onset_steps(words)[:MAX_WORDS]
-    cues = Brief(target.grid, shown, brief.guide, brief.chords).cues(steps)
+    cues = Brief(target.grid, shown, brief.guide, brief.chords, profile).cues(steps)
     return Example(words[:MAX_WORDS], velocities[:MAX_WORDS], cues)
 
 
@@ -117,8 +127,7 @@ def _place(song: Song, start: int, stop: int) -> Controls:
     for first, length in song.phrases:
         inside = (bars >= first) & (bars < first + length)
         phrase_bar[inside] = (bars[inside] - first) % 4
-    return {
-        "style": STYLES.index(song.style) if song.style in STYLES else np.nan,
+    return name_style(song.style) | {
         "unsure_bars": 0 if song.unsure_bars else np.nan,
         "phrase_bar": phrase_bar,
         "bars_left": len(song.piece.metres) - 1.0 - bars if song.ends else np.inf,

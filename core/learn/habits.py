@@ -11,12 +11,12 @@ import numpy as np
 from core.learn.song import Song
 from core.measure.texture import clashes
 from core.models.controls import EDGES, Controls, measure_texture
+from core.models.profile import measure_profile
 from core.music.harmony import find_chords, implied_chords
 from core.music.keys import Key, find_key
-from core.music.metre import Floats
 from core.music.piece import DEFAULT_QPM, Piece
 from core.music.symbols import by_bar, name_chords
-from core.styles import EMOTIONS, PIANISTS, STYLES
+from core.styles import STYLES
 
 HABITS_A_STYLE = 200
 BARS = 8
@@ -48,8 +48,9 @@ class Habit(NamedTuple):
     highest: int
     lowest: int
     """Of sixteen bars."""
-    typical: float = 1
+    typical: float
     """How surely such a passage is in its own style, and not in another of its family."""
+    profile: str
 
 
 def find_habits(songs: list[Song]) -> dict[str, list[Habit]]:
@@ -62,39 +63,7 @@ def find_habits(songs: list[Song]) -> dict[str, list[Habit]]:
         members = members[:: max(len(members) // HABITS_A_STYLE, 1)]
         each = math.ceil(HABITS_A_STYLE / len(members))
         habits[style] = [habit for song in members for habit in islice(_habits(song), each)]
-    habits = {style: found for style, found in habits.items() if found}
-    for family in (EMOTIONS, PIANISTS):
-        habits |= _with_typicality({style: habits[style] for style in family if style in habits})
-    return habits
-
-
-def _with_typicality(family: dict[str, list[Habit]]) -> dict[str, list[Habit]]:
-    """Labels belong to whole songs, so a tense one has calm passages. A Gaussian for each style,
-    over a passage's speed, thickness and register, tells those apart."""
-
-    def traits(h: Habit) -> list[float]:
-        speeds = (
-            np.array([1, h.mean_density, h.mean_pace, h.melody_pace, 1 / h.mean_length]) * h.qpm
-        )
-        return [*np.log(speeds + 1), h.mean_pitch / 12, h.highest / 12, h.lowest / 12]
-
-    rows = {style: np.array(list(map(traits, habits))) for style, habits in family.items()}
-
-    def likelihood(points: Floats, style: str) -> Floats:
-        spread = np.cov(rows[style].T, bias=True) + 0.01 * np.eye(points.shape[1])
-        offsets = points - rows[style].mean(0)
-        distances = (offsets @ np.linalg.inv(spread) * offsets).sum(1)
-        return np.exp(-distances / 2) / np.sqrt(np.linalg.det(spread)) + 1e-30
-
-    weighed = {}
-    for style, habits in family.items():
-        shares = likelihood(rows[style], style) / sum(
-            likelihood(rows[style], other) for other in family
-        )
-        weighed[style] = [
-            h._replace(typical=round(s, 2)) for h, s in zip(habits, shares.tolist(), strict=True)
-        ]
-    return weighed
+    return {style: found for style, found in habits.items() if found}
 
 
 def any_habits(songs: list[Song]) -> list[Habit]:
@@ -169,6 +138,8 @@ def describe(white: Piece, start: int, key: Key, velocity: float) -> Habit:
         floors=_coarse(texture, "floor"),
         highest=int(around.max()),
         lowest=int(around.min()),
+        typical=1,
+        profile=measure_profile(passage.notes, passage.grid),
     )
 
 

@@ -5,6 +5,7 @@ Shapes: B batch, T time, D width.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -31,12 +32,30 @@ def norm(x: Tensor) -> Tensor:
     return F.rms_norm(x, x.shape[-1:], eps=1e-6)
 
 
+class _SquaredRelu(torch.autograd.Function):
+    """Left to itself, autograd makes four passes over the widest tensor where two will do."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        ctx.save_for_backward(positive := x.relu())
+        return positive * positive
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        return (gradients[0] * ctx.saved_tensors[0]).mul_(2)
+
+
 class _Dropping(nn.Module):
     dropout: float
 
     def _drop(self, x: Tensor) -> Tensor:
-        """In sampling, even an idle `nn.Dropout` costs as much as a small layer."""
-        return F.dropout(x, self.dropout) if self.training else x
+        """A CPU draws random numbers one by one, so each is cut into four. In sampling, even an
+        idle `nn.Dropout` costs as much as a small layer."""
+        if not (self.training and self.dropout):
+            return x
+        bits = x.new_empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        kept = bits.view(torch.int16)[: x.numel()] >= round((self.dropout - 0.5) * 2**16)
+        return x * kept.view(x.shape).to(x.dtype) / (1 - self.dropout)
 
 
 class Block(_Dropping):
@@ -51,8 +70,7 @@ class Block(_Dropping):
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
         x = x + self._drop(self.attention(norm(x), context))
-        hidden = F.relu(self.up(norm(x)))
-        return x + self._drop(self.down(hidden * hidden))
+        return x + self._drop(self.down(_SquaredRelu.apply(self.up(norm(x)))))
 
 
 class PaperBlock(_Dropping):

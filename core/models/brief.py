@@ -12,10 +12,11 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from core.models.controls import EDGES, Controls
+from core.models.profile import NO_PROFILE
 from core.models.words import MAX_GAP, STEP, STEPS_PER_QUARTER, length_classes
 from core.music.harmony import NO_CHORDS, QUALITIES, Chords
 from core.music.melody import top_line
-from core.music.metre import Grid, Ints
+from core.music.metre import Floats, Grid, Ints
 from core.music.notes import Notes, make_notes, tops
 
 Array = TypeVar("Array")
@@ -59,6 +60,7 @@ class Cues(NamedTuple, Generic[Array]):
     """[T, len(LANDMARKS) + 1] distances in steps; the last is the one back to the beat."""
     clock: Array
     """[T, 2] the time in quarters and in bars."""
+    profile: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,13 @@ class Brief:
     controls: Controls
     guide: Notes = field(default_factory=make_notes)
     chords: Chords = field(default_factory=NO_CHORDS.copy)
+    profile: Floats = field(default_factory=NO_PROFILE.copy)
+    """One for the whole, or a row for each bar."""
+
+    @property
+    def profiles(self) -> Floats:
+        """A row for each bar."""
+        return np.broadcast_to(self.profile, (len(self.grid.barlines) - 1, len(NO_PROFILE)))
 
     def cues(self, steps: Ints) -> Cues[np.ndarray]:
         ticks = steps * STEP
@@ -93,7 +102,12 @@ class Brief:
             nearby=np.column_stack([seen[name] for name in NEARBY_PITCHES]).clip(0),
             landmarks=np.where(distances < 0, FAR, distances),
             clock=np.column_stack(clock).astype(np.float32),
+            profile=self._narrow_profiles[bar],
         )
+
+    @cached_property
+    def _narrow_profiles(self) -> np.ndarray:
+        return self.profiles.astype(np.float32)
 
     @cached_property
     def _control_bins(self) -> dict[str, Ints]:

@@ -36,7 +36,9 @@ class Contents:
             habits = {style: [Habit(*r) for r in rows] for style, rows in about["habits"].items()}
             return cls(path, about["kind"], about["config"], arrays, habits, about["training"])
         except (OSError, SafetensorError, KeyError, ValueError, TypeError) as error:
-            raise InputError(f"{path}: this is not a weights file of Ritornello's") from error
+            raise InputError(
+                f"{path}: this is not a weights file that this version reads"
+            ) from error
 
     @property
     def is_studio(self) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from core.music.melody import is_single_line, top_line
 from core.music.metre import QUARTER, Floats, Grid
 from core.music.notes import Notes, edited, places, tops
-from core.styles import STYLES
+from core.styles import FAMILIES, STYLES
 
 Controls = dict[str, float | Floats]
 
@@ -36,6 +36,7 @@ _SHARES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99])
 
 EDGES: dict[str, Floats] = {
     "style": _choices(len(STYLES)),
+    "family": _choices(len(FAMILIES)),  # alone, it stands for any of the family's styles
     "minor": _choices(2),
     "qpm": np.geomspace(50, 200, 15),
     "unsure_bars": _choices(1),  # the barlines came from a beat tracker
@@ -59,6 +60,15 @@ EDGES: dict[str, Floats] = {
     "exact_chords": _choices(2),  # 1: the music's own chords; 0: its theme's
 }
 """The edges of each control's bins. Weights files depend on this table."""
+
+
+def name_style(style: str | None) -> Controls:
+    """The controls that ask for a built-in style. Any other name asks for nothing."""
+    families = (index for index, names in enumerate(FAMILIES.values()) if style in names)
+    return {
+        "style": STYLES.index(style) if style in STYLES else np.nan,
+        "family": next(families, np.nan),
+    }
 
 
 def measure_texture(notes: Notes, grid: Grid) -> Controls:

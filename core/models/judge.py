@@ -31,7 +31,7 @@ FIELDS = {"gap": len(GAP_EDGES) + 1, "pitch": 128, "length": len(LENGTH_EDGES) +
 ABSENT = -100
 """Padding, a word that is not scored, or no style."""
 PERIODS = ((3, 5, 8, 13, 21, 37, 64, 128, 300, 1100),)
-MAPS = 4
+MAPS, ASKED_EVERY = 4, 3
 
 
 def judged_words(piece: Piece, stretch: float = 1) -> Ints:
@@ -84,7 +84,11 @@ class Judge(Network):
         return states, self.verdict((maps.mT @ states).flatten(1))
 
     def losses(self, words: Tensor, hidden: Tensor, styles: Tensor) -> dict[str, Tensor]:
-        """`hidden` [B, T, K] holds the true words where `words` are masked."""
+        """`hidden` [B, T, K] holds the true words where `words` are masked.
+
+        Single words are asked for the style too. A pooled verdict alone is soon right about every
+        training song, by some one trait of it, and then learns no more.
+        """
         states, logits = self(words)
         masked = hidden[..., 0] != ABSENT
         guesses = self.unmask(states[masked]).float().split(list(FIELDS.values()), -1)
@@ -92,12 +96,18 @@ class Judge(Network):
             name: F.cross_entropy(guess, truth)
             for name, guess, truth in zip(FIELDS, guesses, hidden[masked].T, strict=True)
         }
+        alone = self.verdict(states[:, ::ASKED_EVERY].tile(MAPS)).flatten(0, 1)
+        theirs = styles[:, None].where(words[:, ::ASKED_EVERY, 0] != ABSENT, ABSENT).flatten()
+        style, mistakes = self._errors(logits, styles)
+        word_style, _ = self._errors(alone, theirs)
+        return losses | {"style": style, "word_style": word_style, "mistakes": mistakes}
+
+    def _errors(self, logits: Tensor, styles: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean loss and the share of wrong verdicts, where the style is known."""
         logits, known = self._among_rivals(logits, styles.clamp(min=0)), styles != ABSENT
         count = known.sum().clamp(min=1)
-        return losses | {
-            "style": F.cross_entropy(logits, styles, reduction="sum") / count,
-            "mistakes": (known & (logits.argmax(1) != styles)).sum() / count,
-        }
+        wrong = known & (logits.argmax(1) != styles)
+        return F.cross_entropy(logits, styles, reduction="sum") / count, wrong.sum() / count
 
     @torch.inference_mode()
     def recognise(self, pieces: Sequence[Piece], family: Sequence[str]) -> list[str]:

@@ -16,6 +16,7 @@ from core.models.attention import Cache, Clocks, Context, RotaryAttention
 from core.models.blocks import Block, Stack
 from core.models.brief import FEATURES, LANDMARKS, NEARBY_PITCHES, STRUCK, Cues
 from core.models.network import Generator, Guess, Sizes, head, table
+from core.models.profile import NO_PROFILE
 from core.models.words import GAP, LENGTH, PITCH, REST, SIZES
 from core.styles import STYLES
 
@@ -70,6 +71,8 @@ class Studio(Generator):
         self.last_pitch, self.last_gap, self.last_length = (table(n, width) for n in SIZES)
         self.last_class = table(12, width)
         self.guide_pitch = table(PITCHES, width, 0.15)
+        self.profile = nn.Linear(len(NO_PROFILE), 2 * width, bias=False)
+        nn.init.zeros_(self.profile.weight)
         self.clocks = Clocks(width // config.heads, PERIODS)
         self.stack = Stack(
             Block(RotaryAttention(width, config.heads), width, config.hidden, config.dropout)
@@ -98,8 +101,10 @@ class Studio(Generator):
         the onset of the word that they hold, and queries by the onset about to be written.
         """
         pitch, gap, length = previous.unbind(-1)
+        into_stack, into_heads = self.profile(cues.profile).chunk(2, -1)
         x = (
             self._summed(cues.features)
+            + into_stack
             + self.last_pitch(pitch)
             + self.last_class(pitch % 12)
             + self.last_gap(gap)
@@ -111,7 +116,7 @@ class Studio(Generator):
             [torch.stack([cues.clock, then]), count.float()[:, None].expand(2, *pitch.shape, 1)], -1
         )
         context = Context(self.clocks(times), cache)
-        return self.stack(x, context) + self.style(cues.features[..., 0])
+        return self.stack(x, context) + into_heads + self.style(cues.features[..., 0])
 
     def _summed(self, features: Tensor) -> Tensor:
         if torch.compiler.is_exporting():  # ONNX has no bag of embeddings but a slow loop

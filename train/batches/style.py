@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 import torch
 
-from core.learn.batches import grouped
 from core.learn.song import Song
 from core.models import compound
 from core.models.network import Network
@@ -15,6 +14,7 @@ from core.music.metre import COMMON_TIME, Ints
 from core.music.piece import DEFAULT_QPM
 from core.styles import STYLES
 from train.batches.drawing import draw_songs
+from train.batches.grouping import grouped
 from train.corpus import PAPER_QPM
 from train.recipe import Batch, Recipe
 

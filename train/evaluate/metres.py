@@ -29,7 +29,10 @@ def metres_table(songs: list[Song], split: str, system: System) -> Table:
         requests = [Compose(style=name, metre=metre, takes=system.scaled(TAKES)) for name in styles]
         for name, pieces in zip(styles, system.answer(requests, f"In {metre}"), strict=True):
             add_row(metre, name, [[piece] for piece in pieces])
-        scores = (song.piece for song in songs if song.split == split and not song.played)
-        real = ([p for p in passages(piece) if set(p.metres) == {metre}] for piece in scores)
-        add_row(metre, "real scores", list(filter(None, real)))
+        scores = [song for song in songs if song.split == split and not song.played]
+        real = {f"real {name}": [song for song in scores if song.style == name] for name in styles}
+        for label, members in (real | {"all real scores": scores}).items():
+            found = ([p for p in passages(s.piece) if set(p.metres) == {metre}] for s in members)
+            if groups := list(filter(None, found)):
+                add_row(metre, label, groups)
     return table
