@@ -16,7 +16,7 @@ from core.generate.heat import Heat
 from core.generate.plan import Plan, Return
 from core.generate.request import Compose
 from core.generate.reworking import Continue
-from core.generate.rules import CLASH_MARGIN, Rules, every_onset
+from core.generate.rules import CLASH_MARGIN, Rules, chord_basses, every_onset
 from core.generate.surroundings import set_between
 from core.learn.habits import Habit, describe
 from core.limits import MAX_QPM, MIN_QPM
@@ -42,6 +42,8 @@ FATIGUE = 0.6
 LIFTS = (0, 6, -5)
 SWELL = np.array([-3.0, -1, 1, 0, 1, 4, 3, -2])
 """Velocities of ideas A to C above the piece's, and of a bar above its phrase's. Loud is dense."""
+LOW_C = 36
+"""The bass of a typed chord lies in the octave from here up."""
 DEEPEST = (27, 43)
 """In any key, these are still on the keyboard."""
 CLIMAX = 9
@@ -311,15 +313,13 @@ def _rules(frame: Piece, chords: Chords, lowest: int, strict: bool) -> Rules:
     if not frame.loops:
         onsets, strikes = (ticks[ticks <= chords["onset"][-1]] for ticks in (onsets, strikes))
     rooted = chords if strict else chords[-1:][: not frame.loops]
-    lengths = np.diff(rooted["onset"], append=frame.end)
-    bass = make_notes(rooted["onset"], lengths, 36 + rooted["bass"])
-    # The last of them goes about as deep as the style ever does.
-    deepest = int(np.clip(lowest - 5, *DEEPEST))
-    bass["pitch"][len(bass) - (not frame.loops) :] = deepest + (chords["bass"][-1] - deepest) % 12
+    floors = np.full(len(rooted), LOW_C)
+    if not frame.loops:  # the last bass goes about as deep as the style ever does
+        floors[-1] = np.clip(lowest - 5, *DEEPEST)
     return Rules(
         onsets,
         strikes,
-        bass=bass,
+        bass=chord_basses(rooted, floors, frame.end),
         harmony=chords,
         free_beats=not strict,
         closes=not frame.loops,

@@ -1,21 +1,26 @@
 """Fit a style to a theme: its tempo, and its texture around the theme's melody."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from core.generate.habits import USUAL_QPM, Style, draw_habit, style_profile
 from core.generate.request import Vary
 from core.generate.reworking import Layer
-from core.generate.rules import Rules
+from core.generate.rules import Rules, chord_basses
 from core.learn.habits import Habit
-from core.models.controls import Controls, measure_texture
+from core.models.controls import Controls, Guide, measure_texture
 from core.models.profile import PARTS
 from core.music.harmony import Chords
-from core.music.metre import QUARTER, Floats, Ints
-from core.music.notes import HIGHEST, LOWEST, Notes, between, edited, make_notes
+from core.music.melody import legato, top_line
+from core.music.metre import QUARTER, Floats
+from core.music.notes import HIGHEST, LOWEST, Notes, between, edited
 from core.music.piece import DEFAULT_QPM, Piece
 
+OUTLINE_BELOW = 0.35
+"""At a closeness below this, only the melody's outline is kept."""
 SPAREST_ACCOMPANIMENT = 1.2
 """Notes a quarter."""
 USUAL_FLOOR, BASS_DEPTH = 43, 17
@@ -26,6 +31,34 @@ HIGHEST_RAISED = HIGHEST - 12 - 6
 """An octave up, this is still on the keyboard in any key."""
 THE_THEMES = {"degrees", "registers", "tune_moves", "tune_places"}
 """The parts of a profile that a melody and its chords settle, whatever the style."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A request's theme, in the mode of its takes, which share what is measured of it."""
+
+    request: Vary
+    theme: Piece
+
+    @cached_property
+    def pace(self) -> float:
+        """Its tune's notes a quarter."""
+        return float(np.mean(measure_texture(self.theme.notes, self.theme.grid)["melody_pace"]))
+
+    @cached_property
+    def peak(self) -> float:
+        """The highest note of a usual bar of the line that guides, in C major or A minor."""
+        white = self.theme.transposed(self.theme.key.to_white_keys)
+        line, _ = _guiding_line(white, self.request)
+        return float(np.nanmean(measure_texture(line, white.grid)["peak"]))
+
+
+class Restyled(NamedTuple):
+    guide: Notes
+    rules: Rules
+    controls: Controls
+    raised: bool
+    """Whether the melody has gone up an octave."""
 
 
 def habit_for(theme: Piece, style: Style, request: Vary, rng: np.random.Generator) -> Habit:
@@ -39,34 +72,67 @@ def habit_for(theme: Piece, style: Style, request: Vary, rng: np.random.Generato
     return habit._replace(velocity=float(np.median([habit.velocity for habit in habits])))
 
 
-def tempo_for(theme: Piece, habit: Habit) -> float:
+def tempo_for(subject: Subject, habit: Habit) -> float:
     """Between the habit's tempo and the one at which the theme's tune moves as fast as its did."""
-    pace = float(np.mean(measure_texture(theme.notes, theme.grid)["melody_pace"]))
-    qpm, own = habit.qpm * (habit.melody_pace / pace) ** 0.85, theme.qpm or DEFAULT_QPM
+    qpm = habit.qpm * (habit.melody_pace / subject.pace) ** 0.85
+    own = subject.theme.qpm or DEFAULT_QPM
     return round(float(np.clip(np.clip(qpm, own / 2, own * 2), *USUAL_QPM)))
 
 
-def lies_low(melody: Piece, habit: Habit, rules: Rules) -> bool:
+def restyled(
+    subject: Subject,
+    rough: Piece,
+    rules: Rules,
+    chords: Chords,
+    habit: Habit | None,
+    styling: Controls,
+) -> Restyled:
+    """Only the top line guides, so the texture is the model's to choose.
+
+    `rough` is the theme in C major or A minor, as any technique has left it.
+    """
+    request = subject.request
+    guide, outlined = _guiding_line(rough, request)
+    movable = not (request.technique or request.in_place)
+    raised = bool(habit and movable and _lies_low(subject, guide, habit, rules))
+    if raised:
+        guide, rules = _an_octave_up(guide, rules)
+    controls: Controls = {
+        "guide": Guide.OUTLINE if outlined or len(rules.ornaments) else Guide.MELODY
+    }
+    controls |= _around(rough.with_notes(guide), chords, habit, styling)
+    return Restyled(guide, rules, controls, raised)
+
+
+def _guiding_line(theme: Piece, request: Vary) -> tuple[Notes, bool]:
+    """Its top line, and whether that is reduced to the notes on beats."""
+    line = top_line(theme.notes)
+    on_beats = line[np.isin(line["onset"], theme.grid.beats)]
+    if request.closeness < OUTLINE_BELOW and "melody" not in request.keep and len(on_beats):
+        return legato(on_beats), True
+    return legato(line), False
+
+
+def _lies_low(subject: Subject, guide: Notes, habit: Habit, rules: Rules) -> bool:
     """Whether the style's tunes lie far above this one, and it can go up an octave."""
-    peaks = measure_texture(melody.notes, melody.grid)["peak"]
-    highest = np.r_[melody.notes, rules.melody]["pitch"].max()
-    low = np.nanmean(habit.peaks) - np.nanmean(peaks) >= FAR_ABOVE
+    highest = np.r_[guide, rules.melody]["pitch"].max()
+    low = np.nanmean(habit.peaks) - subject.peak >= FAR_ABOVE
     return bool(low and highest <= HIGHEST_RAISED and not len(rules.inner))
 
 
-def an_octave_up(guide: Notes, rules: Rules) -> tuple[Notes, Rules]:
+def _an_octave_up(guide: Notes, rules: Rules) -> tuple[Notes, Rules]:
     """What has to be kept of the melody is played in both octaves."""
     guide, line = (edited(part, pitch=part["pitch"] + 12) for part in (guide, rules.melody))
     return guide, replace(rules, melody=line, inner=rules.melody)
 
 
-def around(melody: Piece, chords: Chords, habit: Habit | None, styling: Controls) -> Controls:
+def _around(melody: Piece, chords: Chords, habit: Habit | None, styling: Controls) -> Controls:
     """The style's texture, moved under this melody, with a bass and with notes to spare for it."""
     notes, grid = melody.notes, melody.grid
     pace = len(notes) * QUARTER / (melody.end - notes["onset"][0])
     depth = _depth(melody, habit)
     floors = np.full(len(melody.metres), np.nan)
-    np.fmin.at(floors, grid.bar_at(chords["onset"]), _basses(chords, depth))
+    np.fmin.at(floors, grid.bar_at(chords["onset"]), _basses(melody, chords, depth)["pitch"])
     controls = styling | {"floor": floors}
     if habit:
         controls["mean_pitch"] = (notes["pitch"].mean() + depth) / 2 + 4
@@ -84,8 +150,7 @@ def accompaniment(melody: Piece, habit: Habit) -> Floats:
 def bass_under(melody: Piece, chords: Chords, habit: Habit | None) -> Notes:
     """One note for each chord. Asked only to be sparse, the model may leave a melody bare."""
     notes, grid = melody.notes, melody.grid
-    lengths = np.diff(chords["onset"], append=melody.end)
-    bass = make_notes(chords["onset"], lengths, _basses(chords, _depth(melody, habit)))
+    bass = _basses(melody, chords, _depth(melody, habit))
     bass = between(bass, notes["onset"][0], notes["onset"][-1] + 1)
     under_notes = np.isin(grid.bar_at(bass["onset"]), grid.bar_at(notes["onset"]))
     return bass[under_notes & (bass["pitch"] > LOWEST + 5) & (bass["pitch"] < notes["pitch"].min())]
@@ -96,5 +161,6 @@ def _depth(melody: Piece, habit: Habit | None) -> int:
     return round(float(min(usual, melody.notes["pitch"].mean() - BASS_DEPTH)))
 
 
-def _basses(chords: Chords, depth: int) -> Ints:
-    return depth + (chords["bass"] - depth + 6) % 12 - 6
+def _basses(melody: Piece, chords: Chords, depth: int) -> Notes:
+    """Each as near to `depth` as it can be."""
+    return chord_basses(chords, depth - 6, melody.end)

@@ -59,6 +59,12 @@ def every_onset(grid: Grid) -> Ints:
     return subdivisions(grid, QUARTER // 8, QUARTER // 6)
 
 
+def chord_basses(chords: Chords, lowest: int | Ints, end: int) -> Notes:
+    """Each chord's bass, in the octave from `lowest` up, held until the next chord or `end`."""
+    onsets = chords["onset"]
+    return make_notes(onsets, np.diff(onsets, append=end), lowest + (chords["bass"] - lowest) % 12)
+
+
 class Timetable:
     """The rules, laid out by step."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from time import monotonic
 
 import numpy as np
@@ -19,7 +20,7 @@ from core.generate.request import Compose, Request, Vary
 from core.generate.reworking import Continue
 from core.generate.spans import studio_spans
 from core.generate.take import Take
-from core.generate.vary import plan_variation
+from core.generate.vary import plan_variation, subject_of
 from core.generate.writer import Writer
 from core.models.words import STEP
 from core.music.keys import find_key
@@ -30,6 +31,7 @@ BORROWED = ("pop", "calm", "sad")
 """The styles whose chords a continuation draws on when it is given none."""
 DRAFTING_SHARE = 0.08
 OnDraft = Callable[[int, Draft], None]
+Planner = Callable[[np.random.Generator], Plan]
 
 
 def write_studio(
@@ -43,10 +45,8 @@ def write_studio(
     """`strays` says for each take how often it has come out too like other music."""
     names = request.styles or (BORROWED if isinstance(request, Continue) else ())
     styles = {name: repertoire.style(name) for name in names}
-    asked = {count: _further(request, count) for count in set(strays)}
-    writers = [
-        Writer(_plan(asked[n], styles, rng), rng) for n, rng in zip(strays, rngs, strict=True)
-    ]
+    planners = {count: _planner(_further(request, count), styles) for count in set(strays)}
+    writers = [Writer(_checked(planners[n](rng)), rng) for n, rng in zip(strays, rngs, strict=True)]
     if on_draft:
         report = _Drafting(writers, report, on_draft)
     sample(studio_spans(repertoire, writers, report))
@@ -100,13 +100,15 @@ def too_close(take: Take) -> bool:
     return (take.closeness or 0) > max(request.closeness + 0.1, 0.5)
 
 
-def _plan(request: Request, styles: Mapping[str, Style], rng: np.random.Generator) -> Plan:
+def _planner(request: Request, styles: Mapping[str, Style]) -> Planner:
     if isinstance(request, Vary):
-        plan = plan_variation(request, styles.get(request.style or ""), rng)
-    elif isinstance(request, Continue):
-        plan = plan_continuation(request, styles, rng)
-    else:
-        assert isinstance(request, Compose)
-        plan = plan_piece(request, styles, rng)
+        return partial(plan_variation, subject_of(request), styles.get(request.style or ""))
+    if isinstance(request, Continue):
+        return partial(plan_continuation, request, styles)
+    assert isinstance(request, Compose)
+    return partial(plan_piece, request, styles)
+
+
+def _checked(plan: Plan) -> Plan:
     check_minutes(float(plan.frame.seconds_at(plan.release)) / 60 - 1e-3)
     return plan

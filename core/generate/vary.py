@@ -8,15 +8,7 @@ from core.generate.habits import Style, style_controls
 from core.generate.heat import Heat
 from core.generate.plan import Plan
 from core.generate.request import Vary
-from core.generate.restyle import (
-    accompaniment,
-    an_octave_up,
-    around,
-    bass_under,
-    habit_for,
-    lies_low,
-    tempo_for,
-)
+from core.generate.restyle import Subject, accompaniment, bass_under, habit_for, restyled, tempo_for
 from core.generate.reworking import Redo
 from core.generate.rules import CLASH_MARGIN, Rules, every_onset
 from core.generate.surroundings import set_between
@@ -28,7 +20,7 @@ from core.models.controls import Controls, Guide, measure_texture
 from core.models.profile import NO_PROFILE
 from core.music.harmony import NO_CHORDS, implied_chords
 from core.music.keys import to_parallel_key
-from core.music.melody import bass_line, is_single_line, lead, legato, top_line
+from core.music.melody import bass_line, is_single_line, lead, top_line
 from core.music.metre import Floats
 from core.music.notes import LEAD, Notes, make_notes, places, tops, without_doubles
 from core.music.piece import DEFAULT_QPM, Piece
@@ -40,19 +32,23 @@ RESTYLING_EMPHASIS = 1.75
 """The melody and chords are not the style's, so what is left has to say more."""
 LEVELS = (40, 96)
 """Mean velocities between which a take has room for dynamics of its own."""
-OUTLINE_BELOW, TEXTURE_FROM = 0.35, 0.8
-"""In a new style, low closeness keeps the melody's outline, and high the accompaniment too."""
+TEXTURE_FROM = 0.8
+"""In a new style, this much closeness keeps the accompaniment too."""
 
 
-def plan_variation(request: Vary, style: Style | None, rng: np.random.Generator) -> Plan:
-    theme = _in_mode(request.passage, request)
+def subject_of(request: Vary) -> Subject:
+    return Subject(request, _in_mode(request.passage, request))
+
+
+def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generator) -> Plan:
+    request, theme = subject.request, subject.theme
     qpm, levels, pedalled = request.qpm, _levels(theme), bool(theme.pedals)
     styling: Controls = {}
     harshest = CLASH_MARGIN * clashes(theme)
     habit = habit_for(theme, style, request, rng) if style else None
     if style and habit:
         if not request.in_place:
-            qpm = qpm or tempo_for(theme, habit)
+            qpm = qpm or tempo_for(subject, habit)
         if not isinstance(request, Redo):
             levels += habit.velocity - levels.mean()
         styling = style_controls(style, habit, qpm or theme.qpm or DEFAULT_QPM)
@@ -74,19 +70,15 @@ def plan_variation(request: Vary, style: Style | None, rng: np.random.Generator)
         rules = replace(rules, bass=bass_under(white, chords, habit))
 
     controls: Controls = {"minor": theme.key.minor, "qpm": frame.qpm or DEFAULT_QPM}
-    profile, hidden = NO_PROFILE, _is_buried(white)
-    restyled = request.style and request.closeness < TEXTURE_FROM
-    if (accompanied or restyled) and request.technique != "bass":
-        guide, how = _under_melody(white.with_notes(guide), request, rules)
-        if habit:
-            profile = accompaniment(white, habit)
-        movable = not (request.technique or request.in_place)
-        if habit and movable and lies_low(white.with_notes(guide), habit, rules):
-            guide, rules = an_octave_up(guide, rules)
-            hidden = "melody" in request.keep
-        controls |= how | around(white.with_notes(guide), chords, habit, styling)
+    profile, hidden, rough = NO_PROFILE, _is_buried(white), white.with_notes(guide)
+    new_texture = accompanied or (request.style and request.closeness < TEXTURE_FROM)
+    if new_texture and request.technique != "bass":
+        guide, rules, how, raised = restyled(subject, rough, rules, chords, habit, styling)
+        profile = accompaniment(white, habit) if habit else NO_PROFILE
+        hidden = "melody" in request.keep if raised else hidden
     else:
-        controls |= styling | _like(white.with_notes(guide), request, rules, rng)
+        how = styling | _like(rough, request, rules, rng)
+    controls |= how
     chords = rules.harmony if len(rules.harmony) else chords
     if len(chords):
         controls["exact_chords"] = 1
@@ -167,15 +159,6 @@ def _is_buried(theme: Piece) -> bool:
     if not (len(tune) and len(others)):
         return False
     return bool(np.median(tune["pitch"]) < np.median(top_line(others)["pitch"]) - 2)
-
-
-def _under_melody(theme: Piece, request: Vary, rules: Rules) -> tuple[Notes, Controls]:
-    """Only the top line guides, so the texture is the model's to choose."""
-    line = top_line(theme.notes)
-    on_beats = line[np.isin(line["onset"], theme.grid.beats)]
-    if request.closeness < OUTLINE_BELOW and "melody" not in request.keep and len(on_beats):
-        return legato(on_beats), {"guide": Guide.OUTLINE}
-    return legato(line), {"guide": Guide.OUTLINE if len(rules.ornaments) else Guide.MELODY}
 
 
 def _like(theme: Piece, request: Vary, rules: Rules, rng: np.random.Generator) -> Controls:
