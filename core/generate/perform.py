@@ -35,7 +35,7 @@ def performed(notes: Notes, plan: Plan, rng: np.random.Generator) -> Piece:
     piece = replace(piece, notes=without_overlaps(notes), metres=metres)
     if not plan.pedalled or is_single_line(notes):
         return piece
-    return replace(piece, pedals=_pedalling(piece, chords))
+    return replace(piece, pedals=_pedalling(piece, chords, plan.rules.bass))
 
 
 def _in_real_key(chords: Chords, plan: Plan) -> Chords:
@@ -48,26 +48,33 @@ def _among(notes: Notes, white: Notes, plan: Plan) -> np.ndarray:
 
 
 def _lengths(notes: Notes, chords: Chords, plan: Plan) -> Ints:
-    """Let go of an accompanying note when a harmony that it does not belong to arrives."""
-    onsets, lengths = notes["onset"], notes["length"]
-    if plan.rules.max_chord == 1:
+    """Let go of a note that the rules do not hold when a foreign harmony or a higher bass comes."""
+    onsets, lengths, rules = notes["onset"], notes["length"], plan.rules
+    written = np.r_[rules.melody[: 0 if rules.lingers else None], rules.inner, rules.bass]
+    free = ~_among(notes, written, plan)
+    lengths = np.where(free, _clear_of_bass(notes, plan), lengths)
+    if rules.max_chord == 1:
         lengths = np.minimum(lengths, np.diff(onsets, append=plan.frame.end))
     elif len(chords):
         following = chords["onset"].searchsorted(onsets, "right").clip(max=len(chords) - 1)
         room = chords["onset"][following] - onsets
         foreign = (room > 0) & ~chord_tones(chords)[following, notes["pitch"] % 12]
-        rules = plan.rules
-        foreign &= ~_among(
-            notes,
-            np.r_[rules.melody[: 0 if rules.lingers else None], rules.inner, rules.bass],
-            plan,
-        )
-        lengths = np.where(foreign, np.minimum(lengths, room), lengths)
+        lengths = np.where(foreign & free, np.minimum(lengths, room), lengths)
     if plan.release <= onsets[-1]:
         return lengths
     return np.where(
         onsets == onsets[-1], plan.release - onsets, lengths.clip(max=plan.release - onsets)
     )
+
+
+def _clear_of_bass(notes: Notes, plan: Plan) -> Ints:
+    """Lengths that end where the rules strike a higher bass, which the note would displace."""
+    bass, lengths = plan.rules.bass, notes["length"].copy()
+    pitches = notes["pitch"] + plan.frame.key.to_white_keys
+    for onset, pitch in bass[["onset", "pitch"]].tolist():
+        room = onset - notes["onset"]
+        np.minimum(lengths, room, out=lengths, where=(room > 0) & (pitches < pitch))
+    return lengths
 
 
 def _velocities(notes: Notes, plan: Plan, rng: np.random.Generator) -> Ints:
@@ -81,9 +88,9 @@ def _velocities(notes: Notes, plan: Plan, rng: np.random.Generator) -> Ints:
     return np.rint(levels + touch - touch.mean()).clip(16, 124).astype(np.int64)
 
 
-def _pedalling(piece: Piece, chords: Chords) -> tuple[tuple[int, int], ...]:
-    """Change the pedal at every barline and every new chord."""
-    changes = np.union1d(chords["onset"], piece.grid.barlines)
+def _pedalling(piece: Piece, chords: Chords, bass: Notes) -> tuple[tuple[int, int], ...]:
+    """Change the pedal at every barline and every new chord, and with the closing bass."""
+    changes = np.r_[chords["onset"], piece.grid.barlines, bass["onset"][-1:]]
     first, last = piece.notes["onset"][0], (piece.notes["onset"] + piece.notes["length"]).max()
     spans = pairwise(np.unique(changes.clip(first, last)).tolist())
     return tuple((down + PEDAL_DELAY, up) for down, up in spans if up - down > 2 * PEDAL_DELAY)

@@ -107,9 +107,12 @@ class Timetable:
             pitches[onset // STEP : (onset + length) // STEP] = pitch
         return pitches
 
+    def over_bass(self, step: int) -> Mask:
+        return np.greater(KEYS, self._floor[step])
+
     def room(self, step: int) -> Mask:
         """The keys between the bass and the melody, but for one that an inner part holds."""
-        between = (self._floor[step] < KEYS) & (self._ceiling[step] > KEYS)
+        between = self.over_bass(step) & (self._ceiling[step] > KEYS)
         return between & np.not_equal(KEYS, self._held[step])
 
     def harmony(self, step: int) -> Mask:

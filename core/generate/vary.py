@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from core.generate.endings import closing_on_tonic, ending_on_tonic
 from core.generate.habits import Style, style_controls
 from core.generate.heat import Heat
 from core.generate.plan import Plan
@@ -59,6 +60,8 @@ def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generat
     bare = is_single_line(white.notes)
     accompanied = bare and bool(request.style or request.keep)
     chords = NO_CHORDS if bare and not accompanied else implied_chords(white)
+    if accompanied and request.ending == "cadence":
+        chords = ending_on_tonic(chords, white)
     voices, must_close = 1 if bare and not accompanied else 8, request.in_place or request.ending
     guide, rules = white.notes, _rules(white, voices, bool(must_close))
     if (request.technique and not bare) or "harmony" in request.keep:
@@ -79,6 +82,8 @@ def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generat
     else:
         how = styling | _like(rough, request, rules, rng)
     controls |= how
+    if request.ending == "cadence":
+        rules = closing_on_tonic(rules, theme)
     chords = rules.harmony if len(rules.harmony) else chords
     if len(chords):
         controls["exact_chords"] = 1

@@ -151,7 +151,7 @@ class Writer:
             return heat.draw(logits, _narrowed(allowed, *wishes), self.rng)
         if not self._chord:
             logits[self._tune.pitch] -= self.plan.rules.fatigue * self._tune.strikes
-        wishes = table.room(now), table.harmony(now), self._sweet(self._chord)
+        wishes = table.over_bass(now), table.room(now), table.harmony(now), self._sweet(self._chord)
         if not due:
             return heat.draw(logits, _narrowed(allowed, *wishes), self.rng)
         allowed &= np.all(wishes, 0) & (max(due) < KEYS)
