@@ -5,7 +5,8 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import combinations, count, islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from core.music.notes import PLAYED, make_notes
 from core.music.quantise import quantised
 from tests.conftest import TINY
 from train.__main__ import main
+from train.batches.feed import echoed, feed
 from train.corpus import CORPUS_NAME, read_corpus, write_corpus
 from train.muon import _shared_out, orthogonalised
 from train.prepare import HELD_OUT, without_leaks
@@ -207,3 +209,20 @@ def test_the_trainer_needs_only_torch_numpy_and_safetensors():
     script += "import train.presets, train.trainer"
     process = start("-c", script)
     assert (process.communicate()[1], process.returncode) == ("", 0)
+
+
+def test_workers_draw_different_batches_and_a_seed_repeats_them(corpus, tiny_model):
+    draw = partial(PRESET.batches, tiny_model, read_corpus(corpus))
+    first, again = (
+        [batch.tensors.cues.features.tolist() for batch in islice(feed(draw, (0,), 2, CPU), 4)]
+        for _ in range(2)
+    )
+    assert first == again
+    assert all(one != other for one, other in combinations(first, 2))
+
+
+@pytest.mark.parametrize("times", [1, 3])
+def test_each_batch_comes_as_often_as_it_is_echoed_and_seldom_twice_running(times):
+    order = list(islice(echoed(count(), times, np.random.default_rng(0)), 20_000))
+    assert {order.count(batch) for batch in range(100)} == {times}
+    assert np.mean(np.diff(order) == 0) < 0.01

@@ -63,6 +63,7 @@ def main(arguments: Sequence[str]) -> None:
     add("--sources", help="only these data sets, such as emopia")
     add("--start-from", type=Path, metavar="WEIGHTS", help="begin a new run from these weights")
     add("--device", choices=["cpu", "cuda"], help="default: cuda where there is one")
+    add("--workers", type=_at_least(0, int), help="processes that draw batches, for a GPU")
     add("--batch-words", type=_at_least(1, int), help="words in each process's batch")
     add("--learning-rate", type=_at_least(0, float), help="its peak")
     add("--layers", type=_at_least(1, int), help="blocks, in place of the preset's")
@@ -72,9 +73,7 @@ def main(arguments: Sequence[str]) -> None:
 
     from dataclasses import replace
 
-    from core.models.contents import Contents
     from core.models.weights import choose_device
-    from train.batches.studio import StudioRecipe
     from train.markov import train_markov
     from train.presets import MARKOV, PRESETS
     from train.trainer import Run, train
@@ -87,11 +86,7 @@ def main(arguments: Sequence[str]) -> None:
     preset = PRESETS["vatr-small" if name == MARKOV else name]  # for the data that it learns from
     preset = replace(preset, **{k: v for k, v in changes.items() if v is not None})
     if layers := options.pop("layers"):
-        preset = replace(preset, sizes=replace(preset.sizes, layers=layers))
-        if start := options["start_from"]:
-            has = Contents.read(start).config.get("layers", layers)
-            if layers < has or (layers > has and not isinstance(preset, StudioRecipe)):
-                raise InputError(f"--layers: {start} has {has}; only a studio model can gain more")
+        preset = preset.with_layers(layers, options["start_from"])
     if sources := options.pop("sources"):
         wanted = sources.replace(",", " ").split()
         if not set(wanted) <= set(preset.sources):
@@ -101,6 +96,9 @@ def main(arguments: Sequence[str]) -> None:
         _bring_up_to_date(options["data"], preset.corpus == PAIRS_NAME)
     options["out"] = options["out"] or Path("runs", name)
     options["device"] = choose_device(options["device"])
+    if options["workers"] is None:
+        spare = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
+        options["workers"] = max(spare, 0) if options["device"].type == "cuda" else 0
     if name == MARKOV:
         path = train_markov(options["data"], options["out"], list(preset.sources), options["seed"])
         print(f"The graph is complete: {path}", file=sys.stderr)

@@ -59,7 +59,7 @@ class Learner:
 
     def step(self, batch: Batch, rate: float, step: int, share: float) -> dict[str, Tensor]:
         """Learn from a batch. `share` is how much of the run is over."""
-        losses: dict[str, Tensor] = self.shared(batch.to(self.device), step, share)
+        losses: dict[str, Tensor] = self.shared(batch, step, share)
         # Every loss takes part, if only with no weight, because DDP expects every gradient.
         weighted = [self.recipe.loss_weights.get(name, 0) * loss for name, loss in losses.items()]
         torch.stack(weighted).sum().backward()

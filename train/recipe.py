@@ -2,16 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+from core.errors import InputError
 from core.learn.habits import Habit
 from core.learn.song import Song
+from core.models.contents import Contents
 from core.models.network import Network, Sizes
 from train.corpus import CORPUS_NAME
 
@@ -22,7 +25,7 @@ class Batch(NamedTuple):
     """The arguments of the model's `losses`."""
 
     def to(self, device: torch.device) -> Self:
-        return self._replace(tensors=tree_map_only(Tensor, lambda t: t.to(device), self.tensors))
+        return tree_map_only(Tensor, lambda tensor: tensor.to(device, non_blocking=True), self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +40,8 @@ class Recipe(ABC):
     """A loss that is not named here is only reported."""
     batch_words: int = 2560
     """For each process."""
+    echoes: int = 1
+    """How many times each batch is learned from."""
     learning_rate: float = 3e-3
     weight_decay: float = 0.15
     warmup_steps: int = 60
@@ -50,6 +55,15 @@ class Recipe(ABC):
     corpus: str = CORPUS_NAME
     needs: str = "songs of the data sets that it uses"
     steps: int | None = None
+
+    deepens: ClassVar[bool] = False
+    """Whether `build` can add blocks to the weights that a run starts from."""
+
+    def with_layers(self, layers: int, start: Path | None) -> Self:
+        has = Contents.read(start).config.get("layers", layers) if start else layers
+        if layers < has or (layers > has and not self.deepens):
+            raise InputError(f"--layers: {start} has {has}; only a studio model can gain more")
+        return replace(self, sizes=replace(self.sizes, layers=layers))
 
     def length(self, songs: list[Song]) -> int | None:
         """The steps of a run, unless another length is asked for."""

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -21,12 +22,15 @@ from core.errors import InputError
 from core.learn.song import Song
 from core.models.network import Network
 from core.models.weights import Weights, load_weights, save_weights
+from train.batches.feed import echoed, feed
 from train.corpus import read_corpus
 from train.learner import Learner
 from train.recipe import Recipe
 
 WEIGHTS_NAME, OPTIMISER_NAME = "weights.safetensors", "optimiser.safetensors"
 USUAL_MINUTES = 60
+HELD_OUT_BATCH_WORDS = 2560
+"""At most, so that runs with larger batches are scored on the same passages."""
 LONGEST_STEP_SECONDS = 10
 """A longer step means that the job was paused, and the pause is not training time."""
 
@@ -42,6 +46,8 @@ class Run:
     start_from: Path | None = None
     seed: int = 0
     save_seconds: float = 180
+    workers: int = 0
+    """Other processes that draw the batches."""
 
 
 @dataclass
@@ -82,14 +88,16 @@ def train(recipe: Recipe, run: Run) -> Progress:
         if rank == 0:
             make_folder(run.out)
             habits = recipe.habits(training)
-            always = recipe.batches(model, validation, np.random.default_rng(0))
+            small = replace(recipe, batch_words=min(recipe.batch_words, HELD_OUT_BATCH_WORDS))
+            always = small.batches(model, validation, np.random.default_rng(0))
             held_out = list(islice(always, recipe.validation_batches))
             size = sum(parameter.numel() for parameter in model.parameters())
             _say(f"{size:,} parameters on {device}, from step {progress.steps}")
 
         seed = run.seed, rank, progress.steps, progress.earlier_notes
         torch.manual_seed(hash(seed) % 2**32)  # for dropout
-        batches = recipe.batches(model, training, np.random.default_rng(seed))
+        fresh = feed(partial(recipe.batches, model, training), seed, run.workers, device)
+        batches = echoed(fresh, recipe.echoes, np.random.default_rng(seed))
         saved_at = reported_at = progress.seconds
         while progress.share_of(run) < 1:
             began = time.monotonic()

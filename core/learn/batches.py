@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from core.learn.examples import cut_example
+from core.learn.examples import Example, cut_example
 from core.learn.song import Song
 from core.models.brief import Cues
 
@@ -46,9 +46,15 @@ def studio_batches(
         size = math.ceil(len(example.words) / SIZE_STEP) * SIZE_STEP
         waiting[size].append(example)
         if (len(waiting[size]) + 0.5) * size > batch_words:
-            words, velocities, cues = zip(*waiting.pop(size), strict=True)
-            cued = Cues(*(padded(cue, 0, size) for cue in zip(*cues, strict=True)))
-            yield Tensors(padded(words, 0, size), padded(velocities, np.nan, size).float(), cued)
+            yield _stacked(waiting.pop(size), size)
+
+
+def _stacked(examples: list[Example], size: int) -> Tensors:
+    """An example has one profile throughout, which is kept once and broadcast."""
+    words, velocities, cues = zip(*examples, strict=True)
+    *changing, profiles = zip(*cues, strict=True)
+    cued = [*(padded(cue, 0, size) for cue in changing), padded(rows[:1] for rows in profiles)]
+    return Tensors(padded(words, 0, size), padded(velocities, np.nan, size).float(), Cues(*cued))
 
 
 def padded(arrays: Iterable[np.ndarray], value: float = 0, least: int = 0) -> Tensor:

@@ -16,6 +16,8 @@ from train.recipe import Batch, Recipe
 
 
 class StudioRecipe(Recipe):
+    deepens = True
+
     def build(self, songs: list[Song], start: Network | None) -> Network:
         """A shallower start gains blocks on top, which at first change nothing."""
         if start is None or start.config.layers >= self.sizes.layers:
