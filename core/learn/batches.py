@@ -1,7 +1,5 @@
 """Make the studio model's batches, each of examples of like length."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 from typing import NamedTuple, Self
@@ -13,6 +11,7 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from core.learn.examples import Example, cut_example
+from core.learn.grouping import grouped, rounded_up
 from core.learn.song import Song
 from core.models.brief import Cues
 
@@ -41,17 +40,13 @@ def studio_batches(
     tasks = (rng.choice(list(TASKS), p=list(TASKS.values())) for _ in count())
     tries = ((cut_example(song, task, rng) for song in islice(songs, TRIES)) for task in tasks)
     examples = (example for found in tries for example in islice(filter(None, found), 1))
-    waiting = defaultdict(list)
-    for example in examples:
-        size = math.ceil(len(example.words) / SIZE_STEP) * SIZE_STEP
-        waiting[size].append(example)
-        if (len(waiting[size]) + 0.5) * size > batch_words:
-            yield _stacked(waiting.pop(size), size)
+    return map(_stacked, grouped(examples, lambda e: len(e.words), batch_words, SIZE_STEP))
 
 
-def _stacked(examples: list[Example], size: int) -> Tensors:
+def _stacked(examples: list[Example]) -> Tensors:
     """An example has one profile throughout, which is kept once and broadcast."""
     words, velocities, cues = zip(*examples, strict=True)
+    size = rounded_up(len(words[0]), SIZE_STEP)
     *changing, profiles = zip(*cues, strict=True)
     cued = [*(padded(cue, 0, size) for cue in changing), padded(rows[:1] for rows in profiles)]
     return Tensors(padded(words, 0, size), padded(velocities, np.nan, size).float(), Cues(*cued))

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from core.learn.batches import padded
+from core.learn.grouping import grouped
 from core.learn.song import Song
 from core.models.judge import ABSENT, FIELDS, judged_words
 from core.models.network import Network
 from core.music.metre import Ints
 from core.styles import STYLES
 from train.batches.drawing import draw_songs
-from train.batches.grouping import grouped
 from train.recipe import Batch, Recipe
 
 MASKED = 0.15
@@ -30,7 +30,7 @@ class JudgeRecipe(Recipe):
     ) -> Iterator[Batch]:
         drawn = draw_songs(songs, self.sources, rng)
         examples = (_example(song, int(rng.integers(*self.run_notes)), rng) for song in drawn)
-        for group in grouped(examples, lambda example: len(example[0]), self.batch_words, rng):
+        for group in grouped(examples, lambda example: len(example[0]), self.batch_words):
             words, hidden, styles = zip(*group, strict=True)
             tensors = padded(words, ABSENT), padded(hidden, ABSENT), torch.tensor(styles)
             yield Batch(sum(map(len, words)), tensors)

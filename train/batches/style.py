@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 import torch
 
+from core.learn.grouping import grouped
 from core.learn.song import Song
 from core.models import compound
 from core.models.network import Network
@@ -14,7 +15,6 @@ from core.music.metre import COMMON_TIME, Ints
 from core.music.piece import DEFAULT_QPM
 from core.styles import STYLES
 from train.batches.drawing import draw_songs
-from train.batches.grouping import grouped
 from train.corpus import PAPER_QPM
 from train.recipe import Batch, Recipe
 
@@ -96,7 +96,7 @@ class StyleRecipe(Recipe):
             return words[start : start + size], numbers.get(song.style or "", NO_STYLE)
 
         runs = map(cut, draw_songs(songs, self.sources, rng))
-        return grouped(runs, lambda run: len(run[0]), self.batch_words, rng)
+        return grouped(runs, lambda run: len(run[0]), self.batch_words)
 
 
 @dataclass(frozen=True, kw_only=True)

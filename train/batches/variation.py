@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from core.errors import InputError
+from core.learn.grouping import grouped
 from core.learn.song import Song
 from core.models import remi
 from core.models.network import Network
 from core.models.variation import VariationConfig, VariationTransformer
 from core.music.metre import Ints
 from core.music.piece import DEFAULT_QPM
-from train.batches.grouping import grouped
 from train.corpus import PAIRS_NAME
 from train.recipe import Batch, Recipe
 from train.tvar import families_of
@@ -101,7 +101,7 @@ class VariationRecipe(Recipe):
                     first = int(rng.integers(max(len(pair.theme) - 1, 1)))
                     yield pair.row(first, self.sizes.section, *options[rng.integers(len(options))])
 
-        return grouped(rows(), len, self.batch_words, rng)
+        return grouped(rows(), len, self.batch_words)
 
 
 @dataclass(frozen=True, kw_only=True)
