@@ -28,7 +28,9 @@ from core.music.piece import DEFAULT_QPM, Piece
 from core.styles import IS_MINOR
 
 HEAT = Heat(0.9, 0.92)
-BAR_SPREAD, MELODY_POWER, RHYTHM_POWER = 0.22, 0.35, 0.2
+BAR_SPREAD, RHYTHM_POWER = 0.22, 0.2
+MELODY_SHARES = (0, 0.5, 1), (0, 0.8, 1)
+"""Shares of a bar's notes that are kept, and how much of its tune goes with each."""
 RESTYLING_EMPHASIS = 1.75
 """The melody and chords are not the style's, so what is left has to say more."""
 LEVELS = (40, 96)
@@ -179,7 +181,7 @@ def _like(theme: Piece, request: Vary, rules: Rules, rng: np.random.Generator) -
     controls = {name: texture[name] for name in names} | {
         "guide": Guide.THEME,
         "closeness": shares,
-        "melody_closeness": 1 if "melody" in request.keep else shares**MELODY_POWER,
+        "melody_closeness": 1 if "melody" in request.keep else np.interp(shares, *MELODY_SHARES),
     }
     return (
         controls
