@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ritornello
-from core.measure.texture import in_scale, notes_a_second
+from core.measure.texture import in_scale, notes_a_second, onward
 from core.measure.variation import shared_notes
 from core.music.hands import REACH
 from core.music.keys import KEYS
@@ -83,6 +83,15 @@ def test_takes_keep_to_a_scale(moods):
 def test_lively_moods_are_denser_than_quiet_ones(moods):
     density = {style: np.mean(list(map(notes_a_second, moods[style]))) for style in moods}
     assert min(density["happy"], density["tense"]) > max(density["sad"], density["calm"])
+
+
+def test_momentum_carries_a_tune_onward(monkeypatch):
+    shares = []
+    for momentum in (0, 3):
+        monkeypatch.setattr("core.generate.compose.MOMENTUM", momentum)
+        takes = ritornello.compose("mozart", bars=8, takes=6, seed=0)
+        shares.append(np.mean([onward(take.piece) for take in takes]))
+    assert shares[1] > shares[0] + 0.1
 
 
 def test_the_opening_comes_back(moods):

@@ -18,6 +18,7 @@ from core.measure.texture import (
     in_scale,
     leaps,
     notes_a_second,
+    onward,
     repeated_notes,
 )
 from core.measure.variation import (
@@ -82,6 +83,14 @@ def test_faults_of_melody_and_harmony():
     )
     assert (repeated_notes(line), leaps(line), clashes(line)) == (1 / 4, 1 / 4, 0)
     assert clashes(chords) == 2 / 6
+
+
+@pytest.mark.parametrize(
+    ("tune", "share"),
+    [("C D D E | F4", 1), ("C E C E | C4", 0), ("C D E D | C4", 2 / 3), ("C4", 0)],
+)
+def test_a_tune_goes_onward_unless_it_turns(tune, share):
+    assert onward(ritornello.read(abc(tune)).piece) == share
 
 
 def test_texture():

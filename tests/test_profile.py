@@ -106,6 +106,8 @@ def test_a_passage_like_another_styles_is_not_typical_and_styles_are_moved_apart
         for habit in (found["calm"][0], found["happy"][0], habits["happy"][0])
     )
     assert np.abs(after - rival).sum() > 1.1 * np.abs(before - rival).sum()
+    kept = bins_of({"registers", "tune_moves"})
+    assert (after[kept] == before[kept]).all()
 
 
 def test_takes_have_the_texture_of_their_habits_profile(monkeypatch):

@@ -14,6 +14,8 @@ AWAY = 1.5
 model follows it only part of the way. All of a style's move alike, so they stay as varied."""
 CONFUSED = 0.5
 """The weight among the rivals of those that a style is taken for. All styles share the rest."""
+UNMOVED = {"registers", "tune_moves"}
+"""Moved, these give ranges that are caricatures, and moods whose tunes are all broken chords."""
 
 
 def set_apart(habits: dict[str, list[Habit]]) -> dict[str, list[Habit]]:
@@ -34,7 +36,7 @@ def _among(family: list[list[Habit]]) -> list[list[Habit]]:
         confused = odds[own].mean(0) * (np.arange(len(family)) != own)
         rivals = (CONFUSED * confused / confused.sum() + (1 - CONFUSED) / len(family)) @ means
         move = AWAY * (means[own] - rivals)
-        moved = roots[own] + move * ~bins_of({"registers"})  # or ranges become caricatures
+        moved = roots[own] + move * ~bins_of(UNMOVED)
         apart.append(
             [
                 habit._replace(typical=round(float(share), 2), profile=profile_of(row))

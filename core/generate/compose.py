@@ -39,6 +39,8 @@ HEAT = Heat(1.0, 0.97)
 """Any cooler, and pieces stick in loops."""
 FATIGUE = 0.6
 """Without it, melodies repeat a note nearly twice as often as real ones do."""
+MOMENTUM = 0.8
+"""Without it, melodies turn back as often as random notes do."""
 LIFTS = (0, 6, -5)
 SWELL = np.array([-3.0, -1, 1, 0, 1, 4, 3, -2])
 """Velocities of ideas A to C above the piece's, and of a bar above its phrase's. Loud is dense."""
@@ -324,6 +326,7 @@ def _rules(frame: Piece, chords: Chords, lowest: int, strict: bool) -> Rules:
         free_beats=not strict,
         closes=not frame.loops,
         fatigue=FATIGUE,
+        momentum=MOMENTUM,
     )
 
 

@@ -46,6 +46,8 @@ class Rules:
     """The share of notes that may be struck a semitone or a minor ninth under another."""
     fatigue: float = 0
     """Nats by which the tune's last pitch grows less likely with each strike in a row."""
+    momentum: float = 0
+    """Nats by which a step grows more likely if it goes on the way that the tune is going."""
 
 
 def subdivisions(grid: Grid, *spacings: int) -> Ints:

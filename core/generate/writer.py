@@ -9,7 +9,7 @@ import numpy as np
 from core.generate.heat import Heat
 from core.generate.plan import Plan
 from core.generate.restraint import Restraint
-from core.generate.rules import KEYS, SHORTEST_GAP, Mask, Timetable
+from core.generate.rules import KEYS, SHORTEST_GAP, Mask, Rules, Timetable
 from core.measure.originality import COPIED_BARS, shipped_index
 from core.measure.texture import CLASHES
 from core.models.brief import Cues
@@ -29,6 +29,7 @@ from core.music.notes import HIGHEST, LOWEST, PLAYED, Notes, edited, make_notes,
 
 ORNAMENT_REACH = 4
 """Semitones that an ornament may lie from its place, and from the notes beside it."""
+THIRD = 4
 GAP_HEAT, LENGTH_HEAT = Heat(1.0, 0.97), Heat(0.9, 0.9)
 
 
@@ -39,12 +40,22 @@ class _Tune:
     pitch: int = REST
     step: int = 0
     strikes: int = 0
+    move: int = 0
+    """The semitones by which it came to this pitch."""
 
     def hear(self, pitch: int, step: int, surely: bool) -> None:
         """A note well below the tune is accompaniment, unless the tune has long been silent."""
         if surely or pitch >= self.pitch - 7 or step >= self.step + 4 * STEPS_PER_QUARTER:
             self.strikes = self.strikes * (pitch == self.pitch) + 1
+            self.move = pitch - self.pitch or self.move
             self.pitch, self.step = pitch, step
+
+    def lean(self, logits: Floats, rules: Rules) -> None:
+        """Away from its last pitch and, after a step or a third, on by a step the same way."""
+        logits[self.pitch] -= rules.fatigue * self.strikes
+        if 0 < abs(self.move) <= THIRD:
+            onward = self.pitch + np.sign(self.move) * np.array([1, 2])
+            logits[onward.clip(0, len(KEYS) - 1)] += rules.momentum
 
 
 class _Mark(NamedTuple):
@@ -150,7 +161,7 @@ class Writer:
             wishes = max(due, default=0) < KEYS, *self._ornament_wishes()
             return heat.draw(logits, _narrowed(allowed, *wishes), self.rng)
         if not self._chord:
-            logits[self._tune.pitch] -= self.plan.rules.fatigue * self._tune.strikes
+            self._tune.lean(logits, self.plan.rules)
         wishes = table.over_bass(now), table.room(now), table.harmony(now), self._sweet(self._chord)
         if not due:
             return heat.draw(logits, _narrowed(allowed, *wishes), self.rng)

@@ -59,6 +59,16 @@ def leaps(piece: Piece) -> float:
     return float((_melody_moves(piece) > 7).mean())
 
 
+def onward(piece: Piece) -> float:
+    """The share of the top line's moves that go the same way as the one before.
+
+    For notes drawn at random it is a third.
+    """
+    ways = np.sign(np.diff(top_line(piece.notes)["pitch"]))
+    ways = ways[ways != 0]
+    return float((ways[1:] == ways[:-1]).sum() / max(len(ways) - 1, 1))
+
+
 def mud(piece: Piece) -> float:
     """The share of notes that are struck in the bass, within a third of one that is sounding."""
     low = piece.notes[piece.notes["pitch"] < MUD_CEILING]

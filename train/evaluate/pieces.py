@@ -9,7 +9,15 @@ from core.errors import InputError
 from core.generate.request import DEFAULT_BARS, Compose
 from core.generate.systems import load_model
 from core.learn.song import Song
-from core.measure.texture import clashes, in_scale, leaps, mud, notes_a_second, repeated_notes
+from core.measure.texture import (
+    clashes,
+    in_scale,
+    leaps,
+    mud,
+    notes_a_second,
+    onward,
+    repeated_notes,
+)
 from core.models.judge import MAX_WORDS
 from core.music.piece import Piece
 from core.styles import FAMILIES
@@ -27,6 +35,7 @@ TEXTURE: dict[str, tuple[Callable[[Piece], float], float]] = {
     "Notes a second": (notes_a_second, 1),
     "Repeated, %": (repeated_notes, 100),
     "Leaps, %": (leaps, 100),
+    "Onward, %": (onward, 100),
     "Clashes, %": (clashes, 100),
     "Mud, %": (mud, 100),
 }
