@@ -1,5 +1,7 @@
 """Profiles of texture, and how takes follow them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,13 +10,17 @@ from hypothesis import strategies as st
 import ritornello
 from core.generate.habits import Style, style_profile
 from core.generate.repertoire import Repertoire
+from core.generate.request import Vary
+from core.generate.vary import plan_variation, subject_of
 from core.learn.habits import describe, find_habits
 from core.learn.song import Song
 from core.models.profile import PARTS, bins_of, measure_profile, read_profile, roots_of
+from core.music.joining import later
 from core.music.keys import Key
 from core.music.metre import COMMON_TIME, QUARTER, Metre, lay_out
 from core.music.notes import make_notes, without_doubles
 from core.music.quantise import quantised
+from core.music.theme import Theme
 from tests.files import abc
 from train.contrast import set_apart
 
@@ -121,3 +127,17 @@ def test_takes_have_the_texture_of_their_habits_profile(monkeypatch):
         takes = ritornello.compose("pop", bars=8, seed=1)
         single[name] = np.mean([shares(take.piece, "chord_sizes")[0] for take in takes])
     assert single["broken"] > single["blocks"] + 0.3
+
+
+def test_a_close_variation_is_told_the_texture_of_each_phrase_of_its_theme():
+    notes = np.r_[BLOCKS.notes, later(BROKEN.notes, 2 * BLOCKS.end)]
+    theme = Theme("theme", replace(BLOCKS, notes=notes, metres=BLOCKS.metres * 3))
+
+    def told(**options):
+        subject = subject_of(Vary(theme=theme, **options))
+        return plan_variation(subject, None, np.random.default_rng(0)).brief.profiles
+
+    blocks, broken = (read_profile(measure_profile(p.notes, p.grid)) for p in (BLOCKS, BROKEN))
+    np.testing.assert_array_equal(told(), np.repeat([blocks, 0 * blocks, broken], 8, 0))
+    assert not told(closeness=0.2).any()
+    assert not told(technique="running").any()

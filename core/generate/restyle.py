@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core.generate.form import PHRASE_BARS
 from core.generate.habits import USUAL_QPM, Style, draw_habit, style_profile
 from core.generate.request import Vary
 from core.generate.reworking import Layer
 from core.generate.rules import Rules, chord_basses
 from core.learn.habits import Habit
 from core.models.controls import Controls, Guide, measure_texture
-from core.models.profile import PARTS
+from core.models.profile import NO_PROFILE, PARTS, measure_profile, read_profile
 from core.music.harmony import Chords
 from core.music.melody import legato, top_line
 from core.music.metre import QUARTER, Floats
@@ -51,6 +52,18 @@ class Subject:
         white = self.theme.transposed(self.theme.key.to_white_keys)
         line, _ = _guiding_line(white, self.request)
         return float(np.nanmean(measure_texture(line, white.grid)["peak"]))
+
+    @cached_property
+    def profiles(self) -> Floats:
+        """Its own texture, a row for each bar. That of a long theme changes as it goes."""
+        white = self.theme.transposed(self.theme.key.to_white_keys)
+        bars = np.arange(len(white.metres))
+        rows = np.tile(NO_PROFILE, (len(bars), 1))
+        for span in np.array_split(bars, max(round(len(bars) / PHRASE_BARS), 1)):
+            passage = white.excerpt(int(span[0]), int(span[-1]) + 1)
+            if len(passage.notes):
+                rows[span] = read_profile(measure_profile(passage.notes, passage.grid))
+        return rows
 
 
 class Restyled(NamedTuple):

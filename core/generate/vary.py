@@ -27,7 +27,8 @@ from core.music.notes import LEAD, Notes, make_notes, places, tops, without_doub
 from core.music.piece import DEFAULT_QPM, Piece
 from core.styles import IS_MINOR
 
-HEAT = Heat(0.9, 0.92)
+HEAT, PLAIN_HEAT = Heat(0.9, 0.92), Heat(0.9, 0.99)
+"""In a plain variation, a narrow nucleus leaves out the seconds and sevenths that people add."""
 BAR_SPREAD, RHYTHM_POWER = 0.22, 0.2
 MELODY_SHARES = (0, 0.5, 1), (0, 0.8, 1)
 """Shares of a bar's notes that are kept, and how much of its tune goes with each."""
@@ -37,6 +38,8 @@ LEVELS = (40, 96)
 """Mean velocities between which a take has room for dynamics of its own."""
 TEXTURE_FROM = 0.8
 """In a new style, this much closeness keeps the accompaniment too."""
+PROFILE_FROM = 0.45
+"""From this closeness on, a take is told its theme's texture. A freer one would stay too close."""
 
 
 def subject_of(request: Vary) -> Subject:
@@ -75,7 +78,7 @@ def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generat
         rules = replace(rules, bass=bass_under(white, chords, habit))
 
     controls: Controls = {"minor": theme.key.minor, "qpm": frame.qpm or DEFAULT_QPM}
-    profile, hidden, rough = NO_PROFILE, _is_buried(white), white.with_notes(guide)
+    hidden, rough = _is_buried(white), white.with_notes(guide)
     new_texture = accompanied or (request.style and request.closeness < TEXTURE_FROM)
     if new_texture and request.technique != "bass":
         guide, rules, how, raised = restyled(subject, rough, rules, chords, habit, styling)
@@ -83,6 +86,8 @@ def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generat
         hidden = "melody" in request.keep if raised else hidden
     else:
         how = styling | _like(rough, request, rules, rng)
+        free = request.technique in TECHNIQUES or request.closeness < PROFILE_FROM
+        profile = NO_PROFILE if free else subject.profiles
     controls |= how
     if request.ending == "cadence":
         rules = closing_on_tonic(rules, theme)
@@ -95,18 +100,19 @@ def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generat
     levels = levels.clip(*LEVELS)
     tune = rules.bass if low else rules.inner if hidden else make_notes()
     turns, own = {0: request.style or ""}, figures_of(theme.notes)
+    bound = request.keep or request.technique
     plan = Plan(
         frame,
         brief,
         rules,
-        HEAT,
+        HEAT if bound or style else PLAIN_HEAT,
         levels,
         pedalled and not low,
         release,
         turns=turns,
         own=own,
         tune=tune,
-        varied=white.notes[: 0 if request.keep or request.technique else None],
+        varied=white.notes[: 0 if bound else None],
         closeness=request.closeness,
         emphasis=1 if request.in_place else RESTYLING_EMPHASIS,
     )
