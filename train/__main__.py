@@ -65,6 +65,7 @@ def main(arguments: Sequence[str]) -> None:
     add("--device", choices=["cpu", "cuda"], help="default: cuda where there is one")
     add("--workers", type=_at_least(0, int), help="processes that draw batches, for a GPU")
     add("--batch-words", type=_at_least(1, int), help="words in each process's batch")
+    add("--echoes", type=_at_least(1, int), help="times that each batch is learned from")
     add("--learning-rate", type=_at_least(0, float), help="its peak")
     add("--layers", type=_at_least(1, int), help="blocks, in place of the preset's")
     add("--save-seconds", type=_at_least(0, float), default=180, help="time between checkpoints")
@@ -82,7 +83,7 @@ def main(arguments: Sequence[str]) -> None:
     if name not in (*PRESETS, MARKOV):
         known = ", ".join((*PRESETS, MARKOV))
         raise InputError(f"there is no preset called {name!r}; choose from {known}")
-    changes = {field: options.pop(field) for field in ("batch_words", "learning_rate")}
+    changes = {field: options.pop(field) for field in ("batch_words", "echoes", "learning_rate")}
     preset = PRESETS["vatr-small" if name == MARKOV else name]  # for the data that it learns from
     preset = replace(preset, **{k: v for k, v in changes.items() if v is not None})
     if layers := options.pop("layers"):

@@ -1,4 +1,4 @@
-"""Keep a GPU busy. It learns as fast as some forty cores can cut the studio model's examples."""
+"""Keep a GPU busy: draw batches in other processes, and use each more than once."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
