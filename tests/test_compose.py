@@ -39,6 +39,11 @@ def test_a_take_is_what_was_asked_for(untrained, bars, metre, key, tempo):
     assert (piece.notes["onset"] + piece.notes["length"]).max() == piece.end
 
 
+def test_the_shortest_bar_is_not_lost_at_the_end(untrained):
+    (take,) = ritornello.compose("sad", bars=5, metre="1/32", takes=1, seed=0, model=untrained)
+    assert take.piece.bars == 5
+
+
 def test_a_piece_ends_on_its_tonic_chord(untrained):
     for take in ritornello.compose("pop", bars=3, key="F# minor", seed=0, model=untrained):
         last = take.piece.notes[take.piece.notes["onset"] >= take.piece.grid.barlines[-2]]

@@ -222,7 +222,8 @@ def _planned(
     if bars == 1 and not frame.loops:  # it still has a last chord to hold
         middle = edited(chords[-1:], onset=grid.beats[(len(grid.beats) - 1) // 2])
         chords = np.r_[chords, middle[middle["onset"] > chords["onset"][-1]]]
-    chords = chords[chords["onset"] <= max(release - QUARTER // 4, 0)]
+    briefest = min(QUARTER // 4, frame.metres[-1].ticks)
+    chords = chords[chords["onset"] <= max(release - briefest, 0)]
     returns, recalled = _returns(sketches, symbols, grid, theme)
     left = np.arange(bars)[::-1]
     told: Controls = {
