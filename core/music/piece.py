@@ -79,9 +79,10 @@ class Piece:
         A pickup is a bar that opens with a beat or more of silence, or a first bar that is under
         half as long as the next, or shorter than it and in a metre that does not come back.
         """
-        onset = self.notes["onset"][:1] + EARLY
+        early = min(EARLY, np.diff(self.grid.barlines).max() // 2)
+        onset = self.notes["onset"][:1] + early
         bar = int(self.grid.bar_at(onset)[0])
-        if self.grid.bar_at(self.notes["onset"][-1:] + EARLY)[0] == bar:
+        if self.grid.bar_at(self.notes["onset"][-1:] + early)[0] == bar:
             return bar
         metre = self.metres[bar]
         beat = 4 * QUARTER // min(max(metre.unit, 4), 16)
