@@ -1,17 +1,19 @@
 """The tonic is the lowest note heard at a close, whatever the model would like."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ritornello
 from core.generate.compose import plan_piece
+from core.generate.endings import closing_on_tonic, with_cadence
 from core.generate.perform import performed
 from core.generate.plan import Plan
 from core.generate.repertoire import Repertoire
 from core.generate.request import Compose, Vary
-from core.generate.rules import KEYS
+from core.generate.rules import KEYS, Rules, every_onset
 from core.generate.systems import load_model
 from core.generate.vary import plan_variation, subject_of
 from core.generate.writer import Writer
@@ -22,6 +24,7 @@ from core.music.piece import Piece
 from tests.files import MELODY, THEME, theme_midi
 
 BARE = [*MELODY[:8], (8, 1, 76), (9, 1, 72), (10, 1, 69), (11, 1, 72)]
+TUNE = [(0, 2, 74), (2, 2, 71), (4, 4, 72)]
 THEMES = {
     "stops on the dominant": THEME[:16] + THEME[32:40],
     "ends on its third": [*THEME[:8], (0, 8, 43), (8, 4, 48), (8, 4, 76)],
@@ -56,6 +59,16 @@ def written_low_and_long(plan: Plan) -> Piece:
     return performed(writer.notes(), plan, writer.rng)
 
 
+def in_c(notes):
+    theme = ritornello.read(theme_midi(notes=notes))
+    return replace(theme, piece=replace(theme.piece, stated_key=Key.parse("C")))
+
+
+def closing(notes, pop, **way) -> Plan:
+    subject = subject_of(Vary(theme=in_c(notes), ending="cadence", **way))
+    return plan_variation(subject, pop if "style" in way else None, np.random.default_rng(0))
+
+
 def lowest_heard(piece: Piece, tick: int) -> int:
     """The pitch class, of what a finger or the pedal holds."""
     notes = piece.notes
@@ -86,9 +99,36 @@ def test_a_new_piece_closes_over_its_tonic(pop, key, bars):
 @pytest.mark.parametrize("way", WAYS, ids=str)
 @pytest.mark.parametrize("name", THEMES)
 def test_a_variation_with_a_cadence_closes_over_its_tonic(pop, name, way):
-    theme = ritornello.read(theme_midi(notes=THEMES[name]))
-    theme = replace(theme, piece=replace(theme.piece, stated_key=Key.parse("C")))
-    subject = subject_of(Vary(theme=theme, ending="cadence", **way))
-    plan = plan_variation(subject, pop if "style" in way else None, np.random.default_rng(0))
-    piece = written_low_and_long(plan)
+    piece = written_low_and_long(closing(THEMES[name], pop, **way))
     assert lowest_heard(piece, piece.notes["onset"][-1]) == 0
+
+
+@pytest.mark.parametrize("way", [{"style": "pop"}, {"technique": "bass"}], ids=str)
+@pytest.mark.parametrize("name", [name for name in THEMES if name.startswith("bare")])
+def test_a_bare_melody_is_given_the_tonic_chord_at_its_cadence(pop, name, way):
+    last = closing(THEMES[name], pop, **way).brief.chords[-1]
+    assert (last["root"], last["quality"], last["bass"]) == (0, 0, 0)
+
+
+def test_a_minor_tune_in_the_bass_is_under_the_triads_of_its_key():
+    theme = ritornello.read(Path(__file__).parents[1] / "assets/themes/greensleeves.abc")
+    subject = subject_of(Vary(theme=theme, technique="bass"))
+    chords = plan_variation(subject, None, np.random.default_rng(0)).rules.harmony
+    assert chords[["root", "quality"]][-1].tolist() == (9, 1)
+    assert set(chords["root"]) <= {9, 11, 0, 2, 4, 5, 7}
+
+
+@pytest.mark.parametrize(("bass", "closed"), [([48, 55, 52, 55], True), ([45, 55, 52, 55], False)])
+def test_a_broken_chord_under_the_last_note_is_not_taken_for_the_tune(bass, closed):
+    piece = in_c([*TUNE, *((at, 1, pitch) for at, pitch in enumerate([43, 50, 47, 50, *bass]))])
+    ended = with_cadence(piece.piece)
+    assert (ended is piece.piece) == closed
+    assert ended.notes["pitch"][ended.notes["onset"] == 1920].max() == 72
+
+
+def test_a_kept_melody_is_let_go_where_it_would_lie_under_the_last_bass():
+    piece = in_c([(0, 4, 48), (0, 4, 64), (4, 4, 48), (4, 4, 64)]).piece
+    held = make_notes([0], [3840], [21])
+    rules = closing_on_tonic(Rules(every_onset(piece.grid), np.array([0]), melody=held), piece)
+    assert rules.melody[["onset", "length"]].tolist() == [(0, 1920)]
+    assert rules.bass[["onset", "pitch"]].tolist() == [(1920, 24)]

@@ -8,6 +8,7 @@ import numpy as np
 from core.generate.rules import Rules
 from core.music.harmony import CHORD, Chords
 from core.music.joining import later
+from core.music.keys import Key
 from core.music.melody import is_single_line, lead, top_line
 from core.music.metre import Ints
 from core.music.notes import HIGHEST, LEAD, LOWEST, Notes, between, edited, make_notes, ordered
@@ -17,18 +18,19 @@ from core.music.piece import Piece
 def with_cadence(theme: Piece) -> Piece:
     """Dominant to tonic into its last bar, unless the tonic is already in the bass at its end."""
     notes, grid, key = theme.notes, theme.grid, theme.key
-    bare = is_single_line(notes)
+    bare, line = is_single_line(notes), top_line(notes)
+    last = max(int(grid.barlines[grid.bar_at(notes["onset"][-1:])[0]]), int(notes["onset"][0]))
     final = notes[-1:] if bare else _sounding_after(notes, notes["onset"][-1])
-    if final["pitch"].min() % 12 == key.tonic:
+    broken = final if bare else _closing_triad(_sounding_after(notes, last), key)
+    if any(len(chord) and chord["pitch"].min() % 12 == key.tonic for chord in (final, broken)):
         return theme
 
     def near(pitch: int, degree: int) -> int:
         moved = pitch + (key.tonic + degree - pitch + 6) % 12 - 6
         return moved + 12 * (moved < 28) - 12 * (moved > 100)
 
-    top = near(int(top_line(notes)["pitch"][-1]), 0)
+    top = near(int(line["pitch"][line["onset"].searchsorted(last, "right") - 1]), 0)
     low = min(near(int(final["pitch"].min()), 0), top - 12) if top >= 45 else top
-    last = max(int(grid.barlines[grid.bar_at(notes["onset"][-1:])[0]]), int(notes["onset"][0]))
     chords = [(last, theme.end, [top, top - 8 - key.minor, low])]
     strong = grid.beats[grid.strong]
     for start in strong[(strong < last) & (strong > notes["onset"][0])][-1:].tolist():
@@ -100,6 +102,12 @@ def _until(notes: Notes, tick: int) -> Notes:
 
 def _sounding_after(notes: Notes, tick: int) -> Notes:
     return notes[notes["onset"] + notes["length"] > tick]
+
+
+def _closing_triad(notes: Notes, key: Key) -> Notes:
+    """The notes that are struck after the last one that lies outside the tonic chord."""
+    foreign = ~np.isin((notes["pitch"] - key.tonic) % 12, (0, 4 - key.minor, 7))
+    return notes[notes["onset"] > notes["onset"][foreign].max(initial=-1)]
 
 
 def _clear_of(notes: Notes, bass: Notes) -> Notes:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.generate.rules import Rules, subdivisions
-from core.music.harmony import chord_tones, find_chords
+from core.music.harmony import chord_tones
 from core.music.melody import bass_line, legato, top_line
 from core.music.metre import QUARTER, Grid, Ints
 from core.music.notes import Notes, edited, make_notes, moved, places, tops, without_doubles
@@ -70,13 +70,13 @@ def in_the_bass(theme: Piece, rules: Rules, rng: np.random.Generator) -> Rough:
     line, grid = legato(top_line(theme.notes)), theme.grid
     pitches = line["pitch"] + 12 * round((TENOR - float(np.median(line["pitch"]))) / 12)
     line = edited(line, pitch=np.where(pitches < 28, pitches % 12 + 36, pitches))
-    chords = find_chords(theme)
+    chords = rules.harmony
     lowest = min(max(int(line["pitch"].max()) + 3, 60), 88)
     beats = grid.beats[(grid.beats >= line["onset"][0]) & (grid.beats <= line["onset"][-1])]
     beats = beats[beats >= chords["onset"][0]] if len(chords) else beats[:0]
     beat, tone = chord_tones(chords)[chords["onset"].searchsorted(beats, "right") - 1].nonzero()
     above = make_notes(beats[beat], _beat_lengths(grid, beats)[beat], lowest + (tone - lowest) % 12)
-    rules = replace(rules, melody=make_notes(), bass=line, harmony=chords, max_chord=5)
+    rules = replace(rules, melody=make_notes(), bass=line, max_chord=5)
     return Rough(without_doubles(np.r_[line, above]), rules)
 
 

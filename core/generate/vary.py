@@ -62,25 +62,25 @@ def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generat
     frame = theme.at_tempo(qpm)
 
     white = frame.transposed(theme.key.to_white_keys)
-    bare = is_single_line(white.notes)
-    accompanied = bare and bool(request.style or request.keep)
+    bare, low = is_single_line(white.notes), request.technique == "bass"
+    accompanied = bare and bool(request.style or request.keep or low)
     chords = NO_CHORDS if bare and not accompanied else implied_chords(white)
     if accompanied and request.ending == "cadence":
         chords = ending_on_tonic(chords, white)
     voices, must_close = 1 if bare and not accompanied else 8, request.in_place or request.ending
     guide, rules = white.notes, _rules(white, voices, bool(must_close))
-    if (request.technique and not bare) or "harmony" in request.keep:
+    if (request.technique and not bare) or low or "harmony" in request.keep:
         rules = replace(rules, harmony=chords)
     if request.technique in TECHNIQUES:
         guide, rules = TECHNIQUES[request.technique](white, rules, rng)
     rules = replace(_keeping(request.keep, white, rules), clashes=harshest, lingers=bool(style))
-    if accompanied and request.technique != "bass":
+    if accompanied and not low:
         rules = replace(rules, bass=bass_under(white, chords, habit))
 
     controls: Controls = {"minor": theme.key.minor, "qpm": frame.qpm or DEFAULT_QPM}
     hidden, rough = _is_buried(white), white.with_notes(guide)
     new_texture = accompanied or (request.style and request.closeness < TEXTURE_FROM)
-    if new_texture and request.technique != "bass":
+    if new_texture and not low:
         guide, rules, how, raised = restyled(subject, rough, rules, chords, habit, styling)
         profile = accompaniment(white, habit) if habit else NO_PROFILE
         hidden = "melody" in request.keep if raised else hidden
@@ -96,7 +96,6 @@ def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generat
         controls["exact_chords"] = 1
     brief = Brief(theme.grid, controls, guide, chords, profile)
     release = min(int((theme.notes["onset"] + theme.notes["length"]).max()), theme.end)
-    low = request.technique == "bass"
     levels = levels.clip(*LEVELS)
     tune = rules.bass if low else rules.inner if hidden else make_notes()
     turns, own = {0: request.style or ""}, figures_of(theme.notes)
