@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import ritornello
 from core.generate.request import KEEPABLE, TECHNIQUE_NAMES
+from core.generate.studio import write_studio
 from core.measure.texture import clashes
 from core.measure.variation import shared_notes
 from core.music.harmony import chord_tones, find_chords
@@ -108,6 +109,17 @@ def test_closeness_raises_the_share_of_notes_in_common():
 
 def test_a_plain_theme_is_really_varied_by_default():
     assert all(0.4 < shared_notes(SONG.piece, piece) <= 0.8 for piece in varied(takes=4))
+
+
+def test_a_model_that_keeps_copying_is_asked_until_it_does_not(monkeypatch):
+    def stubborn(repertoire, request, rngs, strays, *rest):
+        if strays[0] < 6:
+            return [request.passage]
+        return write_studio(repertoire, request, rngs, strays, *rest)
+
+    monkeypatch.setattr("core.generate.answer.write_studio", stubborn)
+    (piece,) = varied(takes=1)
+    assert shared_notes(SONG.piece, piece) < 0.8
 
 
 def test_no_take_is_a_copy_even_at_full_closeness():

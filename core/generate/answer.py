@@ -23,7 +23,8 @@ from core.music.notes import places
 
 STUDIO_BATCH, PAPER_BATCH = 25, 100
 ATTEMPTS = 4
-"""How often a take is written before one that is too like other music is accepted."""
+"""How often a take is written before one that is too like other music is accepted. A plain
+variation that is an outright copy gets twice as many tries."""
 
 
 def generate(
@@ -105,7 +106,7 @@ def _write(repertoire: Repertoire, request: Request, listener: Listener) -> None
     size = STUDIO_BATCH if model.is_studio else PAPER_BATCH
     for first in range(1, request.takes + 1, size):
         waiting = list(range(first, min(first + size, request.takes + 1)))
-        for attempt in range(ATTEMPTS):
+        for attempt in range(2 * ATTEMPTS):
             rngs = [np.random.default_rng([request.seed, number, attempt]) for number in waiting]
             if not model.is_studio:
                 pieces = write_as_published(model, request, rngs, report)
@@ -121,7 +122,8 @@ def _write(repertoire: Repertoire, request: Request, listener: Listener) -> None
                 copies = ours and (too_close(take) or len(take.borrowed_bars) >= COPIED_BARS)
                 alike = notes in heard or copies
                 strays[number] += alike
-                if attempt == ATTEMPTS - 1 or not (alike or (ours and off_key(request, piece))):
+                tries = 2 * ATTEMPTS if copies and notes in heard else ATTEMPTS
+                if attempt >= tries - 1 or not (alike or (ours and off_key(request, piece))):
                     heard.add(notes)
                     waiting.remove(number)
                     done += 1
