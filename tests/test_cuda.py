@@ -33,7 +33,11 @@ SHIPPED = {"studio": "studio", "judge": "judge"} | {
 
 @pytest.fixture(autouse=True)
 def _on_cuda(monkeypatch):
+    """A loaded model keeps its device, so none is shared with other tests."""
     monkeypatch.setenv(DEVICE_VARIABLE, "cuda")
+    load_model.cache_clear()
+    yield
+    load_model.cache_clear()
 
 
 def songs_for(recipe):
