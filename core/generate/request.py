@@ -33,7 +33,7 @@ from core.music.symbols import Bars, check_room, key_of, parse_chords
 from core.music.theme import Theme
 
 DEFAULT_BARS = 16
-DEFAULT_CLOSENESS = 0.65
+DEFAULT_CLOSENESS = 0.63
 """Here takes share as many notes with their theme as people's variations do."""
 DEFAULT_TAKES = 4
 KEEPABLE = ("melody", "bass", "harmony")
