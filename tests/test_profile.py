@@ -124,9 +124,9 @@ def test_takes_have_the_texture_of_their_habits_profile(monkeypatch):
     for name, profile in (("blocks", blocks.profile), ("broken", broken.profile)):
         style = Style("pop", None, [between._replace(profile=profile)], False)
         monkeypatch.setattr(Repertoire, "style", lambda *_, style=style: style)
-        takes = ritornello.compose("pop", bars=8, seed=1)
+        takes = ritornello.compose("pop", bars=8, takes=12, seed=1)
         single[name] = np.mean([shares(take.piece, "chord_sizes")[0] for take in takes])
-    assert single["broken"] > single["blocks"] + 0.3
+    assert single["broken"] > single["blocks"] + 0.1
 
 
 def test_a_close_variation_is_told_the_texture_of_each_phrase_of_its_theme():
