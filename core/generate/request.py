@@ -34,7 +34,7 @@ from core.music.theme import Theme
 
 DEFAULT_BARS = 16
 DEFAULT_CLOSENESS = 0.63
-"""Here takes share as many notes with their theme as people's variations do."""
+"""Here takes are about as like their theme as people's variations are, by fingerprint."""
 DEFAULT_TAKES = 4
 KEEPABLE = ("melody", "bass", "harmony")
 TECHNIQUE_NAMES = (*TECHNIQUES, "minor", "major")
