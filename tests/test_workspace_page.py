@@ -82,6 +82,7 @@ def test_without_sound_it_says_why_and_still_gives_midi(workspace):
     page, cause = workspace, {"error": "sound needs FluidSynth"}
     page.route("**/workspace/piano?", lambda route: route.fulfill(status=400, json=cause))
     page.reload()
+    expect(page.get_by_role("button", name="Compose")).to_be_visible()
     fill(page, bars=2, takes=1)
     write(page, "Compose", 1)
     expect(page.get_by_role("alert")).to_contain_text("Sound needs FluidSynth")
