@@ -111,15 +111,30 @@ def test_a_plain_theme_is_really_varied_by_default():
     assert all(0.4 < shared_notes(SONG.piece, piece) <= 0.8 for piece in varied(takes=4))
 
 
-def test_a_model_that_keeps_copying_is_asked_until_it_does_not(monkeypatch):
+def test_a_plain_theme_seldom_has_to_be_varied_twice(monkeypatch):
+    monkeypatch.setattr("core.generate.answer.too_close", lambda take: False)
+    shares = [shared_notes(SONG.piece, piece) for piece in varied(takes=16, closeness=0.6)]
+    assert np.mean(shares) < 0.69
+
+
+def test_takes_differ_in_fullness_and_less_so_for_a_light_touch():
+    free, light = (
+        np.std([np.log(len(piece.notes)) for piece in varied(closeness=value, takes=16)])
+        for value in (0.5, 0.9)
+    )
+    assert light < 0.07 < free
+
+
+@pytest.mark.parametrize("settings", [{}, {"closeness": 0.95}, {"keep": "bass"}], ids=str)
+def test_a_model_that_keeps_copying_is_asked_until_it_does_not(monkeypatch, settings):
     def stubborn(repertoire, request, rngs, strays, *rest):
         if strays[0] < 6:
             return [request.passage]
         return write_studio(repertoire, request, rngs, strays, *rest)
 
     monkeypatch.setattr("core.generate.answer.write_studio", stubborn)
-    (piece,) = varied(takes=1)
-    assert shared_notes(SONG.piece, piece) < 0.8
+    (piece,) = varied(takes=1, **settings)
+    assert shared_notes(SONG.piece, piece) < 0.9
 
 
 def test_no_take_is_a_copy_even_at_full_closeness():

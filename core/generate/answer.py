@@ -23,8 +23,8 @@ from core.music.notes import places
 
 STUDIO_BATCH, PAPER_BATCH = 25, 100
 ATTEMPTS = 4
-"""How often a take is written before one that is too like other music is accepted. A plain
-variation that is an outright copy gets twice as many tries."""
+"""How often a take is written before one that is too like other music is accepted. An outright
+copy of the theme or of another take gets twice as many tries."""
 
 
 def generate(
@@ -122,7 +122,7 @@ def _write(repertoire: Repertoire, request: Request, listener: Listener) -> None
                 copies = ours and (too_close(take) or len(take.borrowed_bars) >= COPIED_BARS)
                 alike = notes in heard or copies
                 strays[number] += alike
-                tries = 2 * ATTEMPTS if copies and notes in heard else ATTEMPTS
+                tries = 2 * ATTEMPTS if ours and notes in heard else ATTEMPTS
                 if attempt >= tries - 1 or not (alike or (ours and off_key(request, piece))):
                     heard.add(notes)
                     waiting.remove(number)

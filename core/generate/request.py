@@ -33,7 +33,7 @@ from core.music.symbols import Bars, check_room, key_of, parse_chords
 from core.music.theme import Theme
 
 DEFAULT_BARS = 16
-DEFAULT_CLOSENESS = 0.63
+DEFAULT_CLOSENESS = 0.65
 """Here takes are about as like their theme as people's variations are, by fingerprint."""
 DEFAULT_TAKES = 4
 KEEPABLE = ("melody", "bass", "harmony")

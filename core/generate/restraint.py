@@ -13,7 +13,7 @@ from core.music.metre import Grid
 from core.music.notes import Notes, places
 
 GAIN, MOST_BINS = 12, 5
-"""Bins of the closeness control, for an excess of one whole bar's notes; and at most."""
+"""Bins of the closeness controls, for an excess of one whole bar's notes; and at most."""
 
 
 class Restraint:
@@ -25,7 +25,7 @@ class Restraint:
         self._bar, self._bins = 0, 0
 
     def bins(self, step: int, written: int, shared: int) -> int:
-        """By how many to lower the control at this step, given the take's notes so far."""
+        """By how many to lower the controls at this step, given the take's notes so far."""
         if not self._barlines[self._bar] <= step < self._barlines[self._bar + 1]:
             self._bar = bisect_right(self._barlines, step) - 1
             excess = shared - self.closeness * (self._before[self._bar] + written) / 2

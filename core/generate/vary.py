@@ -29,7 +29,10 @@ from core.styles import IS_MINOR
 
 HEAT, PLAIN_HEAT = Heat(0.9, 0.92), Heat(0.9, 0.99)
 """In a plain variation, a narrow nucleus leaves out the seconds and sevenths that people add."""
-BAR_SPREAD, RHYTHM_POWER = 0.22, 0.2
+BAR_SPREAD, RHYTHM_POWER = 0.22, 0.8
+FULLER, FULLNESS_SPREAD, MOST_FULLNESS = 0.15, 0.5, 0.35
+"""People's variations differ in how many notes they have, and tend to have more than the theme.
+These describe the logarithm of that ratio: its mean and spread at no closeness, and its limit."""
 MELODY_SHARES = (0, 0.5, 1), (0, 0.8, 1)
 """Shares of a bar's notes that are kept, and how much of its tune goes with each."""
 RESTYLING_EMPHASIS = 1.75
@@ -180,19 +183,22 @@ def _like(theme: Piece, request: Vary, rules: Rules, rng: np.random.Generator) -
     names += ["pace", "melody_pace", "triplets"] if request.technique in TECHNIQUES else []
     names += ["peak", "floor"] if request.technique != "bass" else []
     names += ["density"] if request.technique != "simpler" else []
-    # People leave some bars almost alone and change others a lot; tunes and rhythms least.
+    # People leave some bars almost alone and change others a lot; their tunes least.
     spread = BAR_SPREAD * 4 * request.closeness * (1 - request.closeness) + 0.04
     shares = (request.closeness + rng.normal(0, spread, len(theme.metres))).clip(0.05, 1)
+    # The notes of a bare melody are all tune, so the two shares are one.
+    tune = shares if is_single_line(theme.notes) else np.interp(shares, *MELODY_SHARES)
     controls = {name: texture[name] for name in names} | {
         "guide": Guide.THEME,
         "closeness": shares,
-        "melody_closeness": 1 if "melody" in request.keep else np.interp(shares, *MELODY_SHARES),
+        "melody_closeness": 1 if "melody" in request.keep else tune,
     }
-    return (
-        controls
-        if request.technique in TECHNIQUES
-        else controls | {"rhythm_closeness": shares**RHYTHM_POWER}
-    )
+    if request.technique in TECHNIQUES:
+        return controls
+    fuller = 0 if request.in_place else rng.normal(FULLER, FULLNESS_SPREAD)
+    ratio = np.exp(np.clip(fuller * (1 - request.closeness), -MOST_FULLNESS, MOST_FULLNESS))
+    densities = {name: texture[name] * ratio for name in ("density", "mean_density")}
+    return controls | densities | {"rhythm_closeness": shares**RHYTHM_POWER}
 
 
 def _levels(theme: Piece) -> Floats:

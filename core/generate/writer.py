@@ -129,7 +129,7 @@ class Writer:
         self._shared = mark.shared
 
     def restraint(self) -> int:
-        """Bins by which the closeness control is to be lowered now."""
+        """Bins by which the closeness controls are to be lowered now."""
         written = len(self._notes) - len(self.plan.past)
         return self._restraint.bins(self.now, written, self._shared) if self._restraint else 0
 
