@@ -13,6 +13,7 @@ from core.music.notes import make_notes
 from core.music.quantise import quantised
 from core.music.rebar import rebarred
 from core.music.symbols import by_bar, name_chords, parse_chords, place_chords
+from core.score.staves import right_hand
 from tests.files import abc, metre, notes_of, theme_midi
 
 THEME = ritornello.read(theme_midi()).piece
@@ -110,3 +111,30 @@ def test_a_new_metre_keeps_the_notes_and_their_accents(source, body, target, ons
 def test_two_hands_keep_the_outer_notes(chord, kept):
     notes = make_notes([0] * len(chord), [480] * len(chord), chord)
     assert playable(notes, np.zeros(len(notes), bool))["pitch"].tolist() == kept
+
+
+def test_a_note_that_has_to_stay_takes_a_finger_from_the_others():
+    chord = np.array([78, 76, 73, 71, 68, 66, 46])
+    notes = make_notes([0] * len(chord), [480] * len(chord), chord)
+    assert playable(notes, chord == 66)["pitch"].tolist() == [78, 76, 73, 71, 66, 46]
+
+
+def test_hands_share_a_chord_anew_inside_a_beat_if_they_must():
+    notes = make_notes([0, 0, 0, 240, 240, 240], [240] * 6, [84, 64, 55, 63, 36, 24])
+    assert notes["pitch"][right_hand(notes, THEME.grid)].tolist() == [84, 63]
+
+
+def test_alberti_bass_under_a_held_tune_is_no_part_of_it():
+    score = abc("V:1\nc2 e g | B3/2 c/4d/4 c2 |\nV:2\nC/G/E/G/ C/G/E/G/ | D/G/F/G/ C/G/E/G/ |")
+    line = top_line(ritornello.read(score).piece.notes)
+    assert line["pitch"].tolist() == [72, 76, 79, 71, 72, 74, 72]
+
+
+def test_only_a_full_chord_over_a_new_bass_is_a_passing_one():
+    def roots(chords):
+        notes = [(at, 1, pitch) for at, chord in enumerate(chords) for pitch in chord]
+        piece = ritornello.read(theme_midi(notes=notes)).piece
+        return find_chords(piece, passing=True)["root"].tolist()
+
+    assert roots([(48, 64, 67), (43, 62, 71), (45, 64, 72), (41, 60, 69)]) == [0, 7, 9, 5]
+    assert roots([(36, 48), (55, 60, 64), (36, 48), (55, 60, 64)]) == [0]

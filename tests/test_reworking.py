@@ -136,14 +136,14 @@ def test_any_theme_can_be_reworked_in_any_way(untrained, notes, time, job):
 
 
 def test_a_suite_is_one_piece_with_headings_that_survive_a_redo(untrained):
-    (take,) = ritornello.suite(JIG, "ornamented,major,3/4+sad", model=untrained, seed=0)
+    (take,) = ritornello.suite(JIG, "ornamented,major,3/4+tense", model=untrained, seed=0)
     bars, piece = JIG.piece.bars, take.piece
     assert holds(piece, JIG.piece.notes)
     assert [section.bar for section in piece.sections[:3]] == [1, 1 + bars, 1 + 2 * bars]
     assert (str(piece.metres[-1]), len(piece.tempos)) == ("3/4", 2)
 
     (again,) = ritornello.redo(take.midi(), (2 * bars + 2, 2 * bars + 3), **ONE)
-    names = ["Theme", "Variation 1: ornamented", "Variation 2: major", "Variation 3: 3/4, sad"]
+    names = ["Theme", "Variation 1: ornamented", "Variation 2: major", "Variation 3: 3/4, tense"]
     assert [section.name for section in again.piece.sections] == names
     assert [section.key.minor for section in piece.sections] == [True, True, False, True]
 

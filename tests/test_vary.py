@@ -22,6 +22,9 @@ from tests.files import MELODY, THEME, in_bars, metre, tempo, theme_midi
 
 EXAMPLES = Path(__file__).parents[1] / "assets/themes"
 SONG = ritornello.read(EXAMPLES / "evening-song.abc")
+REEL = ritornello.read(
+    b"X:1\nM:4/4\nL:1/8\nQ:1/4=180\nK:G\nGBdB gdBd | ceg2 gece | dfaf afdf | gdBA G4 |]\n"
+)
 TRIPLETS = [(k / 3, 1 / 3, pitch) for k, pitch in enumerate(files.TUNE[:24])] + [(0, 8, 48)]
 THEMES = {
     "one bar": theme_midi(notes=in_bars(4)),
@@ -217,6 +220,54 @@ def test_kept_harmony_sounds_on_every_beat(untrained):
         notes = piece.notes[np.isin(piece.notes["onset"], piece.grid.beats)]
         chord = chords["onset"].searchsorted(notes["onset"], "right") - 1
         assert chord_tones(chords)[chord, notes["pitch"] % 12].all()
+
+
+def test_kept_harmony_follows_chords_that_change_on_every_beat(untrained):
+    chords = [(48, 55, 64, 72), (43, 55, 62, 71), (45, 57, 64, 72), (40, 55, 64, 71)] * 4
+    hymn = [(at, 1, pitch) for at, chord in enumerate(chords) for pitch in chord]
+    for piece in varied(theme_midi(notes=hymn), keep="harmony", model=untrained):
+        for at, chord in enumerate(chords):
+            struck = piece.notes["pitch"][piece.notes["onset"] == 480 * at]
+            assert set(struck % 12) <= {pitch % 12 for pitch in chord}
+
+
+@pytest.mark.parametrize("keep", KEEPABLE)
+def test_what_is_not_kept_is_still_varied(keep):
+    waltz = ritornello.read(EXAMPLES / "little-waltz.abc")
+    assert np.mean([shared_notes(waltz.piece, p) for p in varied(waltz, keep=keep, takes=8)]) < 0.83
+
+
+def test_the_dial_does_not_turn_back_at_its_top():
+    high, top = (
+        np.mean([shared_notes(REEL.piece, p) for p in varied(REEL, closeness=value, takes=8)])
+        for value in (0.8, 1)
+    )
+    assert top > high + 0.04
+
+
+@pytest.mark.parametrize("technique", ["running", "ornamented", "simpler"])
+def test_a_technique_varies_a_bare_tune_that_already_runs(technique):
+    pieces = varied(REEL, technique=technique, takes=4)
+    assert len({places(piece.notes).tobytes() for piece in pieces}) == 4
+    assert max(shared_notes(REEL.piece, piece) for piece in pieces) < 0.9
+
+
+def test_quiet_moods_do_not_hurry_a_theme_nor_lively_ones_slow_it(untrained):
+    long_notes = theme_midi(tempo(70), notes=[(2 * at, 2, 60 + at % 5) for at in range(8)])
+    for style in ("sad", "calm"):
+        assert max(piece.qpm for piece in varied(long_notes, style=style, model=untrained)) <= 70
+    for style in ("happy", "tense"):
+        assert min(piece.qpm for piece in varied(REEL, style=style, model=untrained)) >= 180
+
+
+def test_a_kept_scale_is_not_struck_against_a_held_semitone():
+    scale = [(at / 2, 0.5, pitch) for at, pitch in enumerate([72, 74, 76, 77, 79, 77, 76, 74] * 4)]
+    tune = ritornello.read(theme_midi(notes=scale)).piece.notes
+    for piece in varied(theme_midi(notes=scale), style="calm", keep="melody"):
+        starts, pitches = piece.notes["onset"], piece.notes["pitch"]
+        for onset, pitch in tune[["onset", "pitch"]].tolist():
+            held = (starts < onset) & (starts + piece.notes["length"] > onset)
+            assert (np.abs(pitches[held] - pitch) > 1).all()
 
 
 def test_a_mood_changes_the_mode_and_accompanies_a_bare_melody():

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from core.generate.plan import Plan
+from core.generate.rules import KEYS
 from core.music.hands import playable
 from core.music.harmony import Chords, chord_tones, find_chords
 from core.music.melody import is_single_line, top_line
@@ -27,7 +28,7 @@ def performed(notes: Notes, plan: Plan, rng: np.random.Generator) -> Piece:
         plan.frame, notes=playable(notes, _among(notes, plan.rules.inner, plan)), pedals=()
     )
     notes, bound = piece.notes, len(plan.rules.harmony) and not plan.rules.free_beats
-    chords = _in_real_key(plan.rules.harmony, plan) if bound else find_chords(piece)
+    chords = _in_real_key(plan.rules.harmony, plan) if bound else find_chords(piece, passing=True)
     notes = edited(
         notes, length=_lengths(notes, chords, plan), velocity=_velocities(notes, plan, rng)
     )
@@ -48,11 +49,11 @@ def _among(notes: Notes, white: Notes, plan: Plan) -> np.ndarray:
 
 
 def _lengths(notes: Notes, chords: Chords, plan: Plan) -> Ints:
-    """Let go of a note that the rules do not hold when a foreign harmony or a higher bass comes."""
+    """Let go of a note that the rules do not hold when a foreign harmony comes, or sooner."""
     onsets, lengths, rules = notes["onset"], notes["length"], plan.rules
     written = np.r_[rules.melody[: 0 if rules.lingers else None], rules.inner, rules.bass]
     free = ~_among(notes, written, plan)
-    lengths = np.where(free, _clear_of_bass(notes, plan), lengths)
+    lengths = np.where(free, _clear_of_lines(notes, plan), lengths)
     if rules.max_chord == 1:
         lengths = np.minimum(lengths, np.diff(onsets, append=plan.frame.end))
     elif len(chords):
@@ -67,13 +68,16 @@ def _lengths(notes: Notes, chords: Chords, plan: Plan) -> Ints:
     )
 
 
-def _clear_of_bass(notes: Notes, plan: Plan) -> Ints:
-    """Lengths that end where the rules strike a higher bass, which the note would displace."""
-    bass, lengths = plan.rules.bass, notes["length"].copy()
+def _clear_of_lines(notes: Notes, plan: Plan) -> Ints:
+    """Lengths that end where the rules strike a higher bass, which the note would displace, or a
+    melody note a semitone away, which it would grate on."""
+    rules, lengths = plan.rules, notes["length"].copy()
     pitches = notes["pitch"] + plan.frame.key.to_white_keys
-    for onset, pitch in bass[["onset", "pitch"]].tolist():
-        room = onset - notes["onset"]
-        np.minimum(lengths, room, out=lengths, where=(room > 0) & (pitches < pitch))
+    for line, below, above in ((rules.bass, len(KEYS), -1), (rules.melody, 1, 1)):
+        for onset, pitch in line[["onset", "pitch"]].tolist():
+            room = onset - notes["onset"]
+            in_the_way = (pitches >= pitch - below) & (pitches <= pitch + above)
+            np.minimum(lengths, room, out=lengths, where=(room > 0) & in_the_way)
     return lengths
 
 

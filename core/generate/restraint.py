@@ -1,7 +1,8 @@
 """Hold a variation to the closeness that was asked for.
 
 A theme that is easy to predict is kept more than the model was told to keep it. So at each barline
-the notes shared so far are counted, and the model is asked for less until they are back in line.
+the notes shared so far are counted, and until they are back in line the model is asked for less
+and the theme's notes are made less likely. Asking alone hardly moves it off a plain accompaniment.
 """
 
 from bisect import bisect_right
@@ -13,7 +14,8 @@ from core.music.metre import Grid
 from core.music.notes import Notes, places
 
 GAIN, MOST_BINS = 12, 5
-"""Bins of the closeness controls, for an excess of one whole bar's notes; and at most."""
+"""Bins of the closeness control, for an excess of one whole bar's notes; and at most."""
+NATS_A_BIN = 0.35
 
 
 class Restraint:
@@ -25,7 +27,7 @@ class Restraint:
         self._bar, self._bins = 0, 0
 
     def bins(self, step: int, written: int, shared: int) -> int:
-        """By how many to lower the controls at this step, given the take's notes so far."""
+        """By how many to lower the control at this step, given the take's notes so far."""
         if not self._barlines[self._bar] <= step < self._barlines[self._bar + 1]:
             self._bar = bisect_right(self._barlines, step) - 1
             excess = shared - self.closeness * (self._before[self._bar] + written) / 2

@@ -30,6 +30,8 @@ FAR_ABOVE = 9
 """Semitones, between the highest notes of a usual bar of each."""
 HIGHEST_RAISED = HIGHEST - 12 - 6
 """An octave up, this is still on the keyboard in any key."""
+TEMPO_RATIOS = {"sad": (0.5, 1), "calm": (0.5, 1), "happy": (1, 2), "tense": (1, 2)}
+"""To the theme's own. A sad version is never the faster one, however long the tune's notes are."""
 THE_THEMES = {"degrees", "registers", "tune_moves", "tune_places"}
 """The parts of a profile that a melody and its chords settle, whatever the style."""
 
@@ -89,7 +91,8 @@ def tempo_for(subject: Subject, habit: Habit) -> float:
     """Between the habit's tempo and the one at which the theme's tune moves as fast as its did."""
     qpm = habit.qpm * (habit.melody_pace / subject.pace) ** 0.85
     own = subject.theme.qpm or DEFAULT_QPM
-    return round(float(np.clip(np.clip(qpm, own / 2, own * 2), *USUAL_QPM)))
+    slowest, fastest = TEMPO_RATIOS.get(subject.request.style or "", (0.5, 2))
+    return round(float(np.clip(np.clip(qpm, *USUAL_QPM), own * slowest, own * fastest)))
 
 
 def restyled(

@@ -26,11 +26,7 @@ MAX_CONTEXT_WORDS = 160
 _PRESSED = [list(EDGES).index(name) for name in ("style", "peak")]
 """The controls that guidance presses on the model, by their columns among its features. The
 family stays, so what is pressed is what sets a style apart, and not how its data set was made."""
-_RESTRAINED = {
-    list(EDGES).index(name): FEATURE_STARTS[name] for name in ("closeness", "melody_closeness")
-}
-"""The columns that a restraint lowers, and the lowest row of each. Told to keep the tune, the
-model keeps what goes with it, whatever the closeness."""
+_CLOSENESS, _LEAST_CLOSENESS = list(EDGES).index("closeness"), FEATURE_STARTS["closeness"]
 GAP_SHARE, LENGTH_SHARE = 0.5, 0.8
 """Of the guidance that pitches get. With all of it, textures thin out and blur."""
 REWRITES = 2
@@ -122,9 +118,8 @@ class _Span(Span):
     def step(self) -> None:
         cues = self._cues_at(np.array([[writer.now] for writer in self.writers]))
         if any(lowered := [writer.restraint() for writer in self.writers]):
-            for column, least in _RESTRAINED.items():
-                asked = cues.features[:, 0, column]
-                asked -= np.minimum(self._rows(np.array(lowered)), (asked - least).clip(0))
+            asked = cues.features[:, 0, _CLOSENESS]
+            asked -= np.minimum(self._rows(np.array(lowered)), (asked - _LEAST_CLOSENESS).clip(0))
         self.previous, self.then = self._write_words(cues), cues.clock
         self.steps += 1
         finished = [writer for writer in self.writers if writer.now >= self.stop]

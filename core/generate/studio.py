@@ -80,8 +80,10 @@ class _Drafting:
 
 
 def _further(request: Request, strays: int) -> Request:
+    """By small steps near the ends of the dial, or a light touch would turn into a heavy one."""
     if strays and isinstance(request, Vary):
-        return replace(request, closeness=request.closeness * 0.8**strays)
+        step = max(0.55 * request.closeness * (1 - request.closeness), 0.03)
+        return replace(request, closeness=max(request.closeness - step * strays, 0))
     return request
 
 

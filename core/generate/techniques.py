@@ -17,7 +17,10 @@ from core.music.notes import Notes, edited, make_notes, moved, places, tops, wit
 from core.music.piece import DEFAULT_QPM, Piece
 
 FASTEST_RUN = 10
+FASTEST_ORNAMENT = 14
 """Notes a second."""
+CROWDED = 0.7
+"""A melody that strikes this share of a pulse leaves no room for anything new."""
 TENOR = 48
 
 
@@ -32,6 +35,9 @@ def ornamented(theme: Piece, rules: Rules, rng: np.random.Generator) -> Rough:
     unit = _running_unit(theme)
     ends = line["onset"][1:]
     gaps = ends - line["onset"][:-1]
+    quick = 2 * QUARTER / unit * (theme.qpm or DEFAULT_QPM) / 60
+    if (gaps <= unit).sum() > CROWDED * len(gaps) and quick <= FASTEST_ORNAMENT:
+        unit //= 2
     fits = (gaps == line["length"][:-1]) & (ends % unit == 0)
     counts = np.minimum(rng.choice([1, 2, 3, 3], len(gaps)), gaps // unit - 1) * fits
     counts *= (rng.random(len(gaps)) < 0.65) | (gaps == gaps.max(initial=0))
@@ -58,7 +64,10 @@ def simpler(theme: Piece, rules: Rules, rng: np.random.Generator) -> Rough:
     """Two or three notes at a time, on the beats; on strong beats if the theme is that plain."""
     grid, onsets = theme.grid, np.unique(theme.notes["onset"])
     busy = np.isin(onsets, grid.beats, invert=True).mean() > 0.2
-    pulse = np.union1d((grid.beats if busy else grid.beats[grid.strong])[:-1], rules.strikes)
+    weak = np.full(len(grid.beats), busy)
+    if rules.max_chord == 1:  # the model has nothing to choose, so the takes would all be one
+        weak ^= rng.random(len(weak)) < 0.25
+    pulse = np.union1d(grid.beats[grid.strong | weak][:-1], rules.strikes)
     line = legato(_sampled(top_line(theme.notes), pulse))
     notes = without_doubles(np.r_[line, _sampled(theme.notes, pulse)])
     voices = min(rules.max_chord, 3 if len(notes) > 2.5 * tops(notes).sum() else 2)
@@ -106,14 +115,22 @@ def _sampled(notes: Notes, pulse: Ints) -> Notes:
 
 
 def _in_even_notes(theme: Piece, pulse: Ints, rules: Rules) -> Rough:
-    """The top line moves on every pulse, from its first note to its last, except in a pickup."""
+    """The top line moves on every pulse, from its first note to its last, except in a pickup.
+
+    One that does so already keeps only its notes on beats, and finds new ways between them.
+    """
     opening, struck = theme.grid.barlines[theme.first_bar], theme.notes["onset"]
     pulse = np.union1d(struck[struck < opening], pulse[pulse >= opening])
     nearest = pulse[((pulse[:-1] + pulse[1:]) / 2).searchsorted(theme.notes["onset"], "right")]
     theme = theme.with_notes(moved(theme.notes, nearest))
-    line = legato(top_line(theme.notes))
+    line = top_line(theme.notes)
     ticks = pulse[(pulse > line["onset"][0]) & (pulse < line["onset"][-1])]
     ticks = ticks[np.isin(ticks, rules.onsets)]
+    if np.isin(ticks, line["onset"]).sum() > CROWDED * len(ticks):
+        passing = np.isin(line["onset"], np.setdiff1d(ticks[ticks > opening], theme.grid.beats))
+        theme = theme.with_notes(theme.notes[~np.isin(places(theme.notes), places(line[passing]))])
+        line = line[~passing]
+    line = legato(line)
     onsets = np.intersect1d(pulse, rules.onsets)
     rules = replace(rules, onsets=onsets, bass=bass_line(theme.notes)[-1:][: len(rules.bass)])
     strikes = np.intersect1d(rules.strikes, pulse)

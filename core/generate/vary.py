@@ -35,7 +35,7 @@ FULLER, FULLNESS_SPREAD, MOST_FULLNESS = 0.15, 0.5, 0.35
 These describe the logarithm of that ratio: its mean and spread at no closeness, and its limit."""
 MELODY_SHARES = (0, 0.5, 1), (0, 0.8, 1)
 """Shares of a bar's notes that are kept, and how much of its tune goes with each."""
-RESTYLING_EMPHASIS = 1.75
+RESTYLING_EMPHASIS = 2.5
 """The melody and chords are not the style's, so what is left has to say more."""
 LEVELS = (40, 96)
 """Mean velocities between which a take has room for dynamics of its own."""
@@ -67,7 +67,7 @@ def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generat
     white = frame.transposed(theme.key.to_white_keys)
     bare, low = is_single_line(white.notes), request.technique == "bass"
     accompanied = bare and bool(request.style or request.keep or low)
-    chords = NO_CHORDS if bare and not accompanied else implied_chords(white)
+    chords = NO_CHORDS if bare and not accompanied else implied_chords(white, passing=True)
     if accompanied and request.ending == "cadence":
         chords = ending_on_tonic(chords, white)
     voices, must_close = 1 if bare and not accompanied else 8, request.in_place or request.ending
@@ -102,20 +102,21 @@ def plan_variation(subject: Subject, style: Style | None, rng: np.random.Generat
     levels = levels.clip(*LEVELS)
     tune = rules.bass if low else rules.inner if hidden else make_notes()
     turns, own = {0: request.style or ""}, figures_of(theme.notes)
-    bound = request.keep or request.technique
+    kept = np.isin(places(white.notes), places(np.r_[rules.melody, rules.inner, rules.bass]))
+    bound = kept.mean() if {"melody", "bass"} & set(request.keep) else 0
     plan = Plan(
         frame,
         brief,
         rules,
-        HEAT if bound or style else PLAIN_HEAT,
+        HEAT if request.technique or style or accompanied else PLAIN_HEAT,
         levels,
         pedalled and not low,
         release,
         turns=turns,
         own=own,
         tune=tune,
-        varied=white.notes[: 0 if bound else None],
-        closeness=request.closeness,
+        varied=white.notes[: 0 if request.technique or new_texture else None],
+        closeness=bound + (1 - bound) * request.closeness,
         emphasis=1 if request.in_place else RESTYLING_EMPHASIS,
     )
     return set_between(plan, *request.surroundings) if any(request.surroundings) else plan

@@ -8,7 +8,7 @@ import numpy as np
 
 from core.generate.heat import Heat
 from core.generate.plan import Plan
-from core.generate.restraint import Restraint
+from core.generate.restraint import NATS_A_BIN, Restraint
 from core.generate.rules import KEYS, SHORTEST_GAP, Mask, Rules, Timetable
 from core.measure.originality import COPIED_BARS, shipped_index
 from core.measure.texture import CLASHES
@@ -129,7 +129,7 @@ class Writer:
         self._shared = mark.shared
 
     def restraint(self) -> int:
-        """Bins by which the closeness controls are to be lowered now."""
+        """Bins by which the closeness control is to be lowered now."""
         written = len(self._notes) - len(self.plan.past)
         return self._restraint.bins(self.now, written, self._shared) if self._restraint else 0
 
@@ -157,6 +157,8 @@ class Writer:
             return table.melody[now][0]
         ceiling = self._chord[-1] if self._chord else len(KEYS)
         allowed, due = self._below(ceiling), self._due(ceiling)
+        if bins := self.restraint():
+            logits[[p for p in range(ceiling) if self._is_the_themes(p)]] -= NATS_A_BIN * bins
         if not self._chord and now in table.ornaments:
             wishes = max(due, default=0) < KEYS, *self._ornament_wishes()
             return heat.draw(logits, _narrowed(allowed, *wishes), self.rng)

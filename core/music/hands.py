@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from core.music.metre import Ints
 from core.music.notes import Notes, tops
 
 REACH = 14
@@ -19,8 +20,15 @@ def playable(notes: Notes, spared: NDArray[np.bool_]) -> Notes:
     stops = np.r_[starts[1:], len(notes)]
     for start, stop in zip(starts[stops - starts > 2], stops[stops - starts > 2], strict=True):
         pitches = notes["pitch"][start:stop]
-        right = (pitches >= pitches[0] - REACH) & (np.arange(len(pitches)) < FINGERS)
-        left = (pitches <= pitches[-1] + REACH) & (np.arange(len(pitches))[::-1] < FINGERS)
+        right = _fingered(pitches[0] - pitches, spared[start:stop])
+        left = _fingered(pitches - pitches[-1], spared[start:stop])
         mud = (pitches < MUD_CEILING) & (pitches - pitches[-1] < MUD_INTERVAL)
         kept[start + 1 : stop - 1] = ((right | left) & ~mud)[1:-1]
     return notes[kept | spared]
+
+
+def _fingered(stretches: Ints, spared: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """What a hand strikes, given each note's distance from its outer one. Spared ones go first."""
+    near = stretches <= REACH
+    order = np.where(spared & near, 0, stretches).argsort().argsort()
+    return near & (order < FINGERS)

@@ -5,8 +5,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from core.music.melody import is_single_line
-from core.music.metre import QUARTER
+from core.music.melody import bass_line, is_single_line
+from core.music.metre import QUARTER, Ints
 from core.music.notes import edited, sounding
 from core.music.piece import Piece
 
@@ -45,9 +45,14 @@ _TRIADS = {
 NO_CHORDS: Chords = np.empty(0, CHORD)
 
 
-def find_chords(piece: Piece) -> Chords:
-    """Name the harmony at every strong beat, keeping only barlines and changes."""
+def find_chords(piece: Piece, passing: bool = False) -> Chords:
+    """Name the harmony at every strong beat, keeping only barlines and changes.
+
+    With `passing`, a weak beat may have a chord of its own too, as in a chorale.
+    """
     edges = piece.grid.beats[piece.grid.strong]
+    if passing:
+        edges = np.union1d(edges, _beats_with_full_chords(piece))
     notes = edited(piece.notes, length=piece.notes["length"].clip(QUARTER // 2))
     heard = sounding(notes, edges)
     heard[heard < QUARTER // 3] = 0  # what merely hangs over from the chord before
@@ -68,6 +73,14 @@ def find_chords(piece: Piece) -> Chords:
     return chords[fresh & heard.any(1)]
 
 
+def _beats_with_full_chords(piece: Piece) -> Ints:
+    """Those on which three pitch classes are struck, with a new bass."""
+    struck = np.unique(piece.notes["onset"] * 12 + piece.notes["pitch"] % 12) // 12
+    onsets, counts = np.unique(struck, return_counts=True)
+    over_bass = np.intersect1d(onsets[counts >= 3], bass_line(piece.notes)["onset"])
+    return np.intersect1d(over_bass, piece.grid.beats)
+
+
 def chord_tones(chords: Chords) -> NDArray[np.bool_]:
     """[chords, 12]: which pitch classes each has, its bass among them."""
     tones = _TEMPLATES[chords["quality"] * 12 + chords["root"]] > 0
@@ -75,9 +88,9 @@ def chord_tones(chords: Chords) -> NDArray[np.bool_]:
     return tones
 
 
-def implied_chords(piece: Piece) -> Chords:
+def implied_chords(piece: Piece, passing: bool = False) -> Chords:
     """Its chords or, for a bare melody, plain ones that suit it."""
-    return _harmonised(piece) if is_single_line(piece.notes) else find_chords(piece)
+    return _harmonised(piece) if is_single_line(piece.notes) else find_chords(piece, passing)
 
 
 def _harmonised(melody: Piece) -> Chords:

@@ -20,8 +20,9 @@ def lead(notes: Notes) -> Notes:
 def top_line(notes: Notes) -> Notes:
     """Each onset's highest note, unless it is accompaniment. The notes must be quantised.
 
-    The upper third of the pitches always counts. A middling note counts unless it lies well below
-    a melody note that is still in the ear. Where notes are marked as the lead, only they count.
+    The upper third of the pitches counts, unless another track is holding a higher melody note. A
+    middling note counts unless it lies well below a melody note that is still in the ear. Where
+    notes are marked as the lead, only they count.
     """
     if len(marked := lead(notes)):
         return marked[tops(marked)]
@@ -31,11 +32,15 @@ def top_line(notes: Notes) -> Notes:
     pitches = np.sort(notes["pitch"])
     middle = pitches[len(pitches) * 2 // 5]
     upper = min(pitches[len(pitches) * 2 // 3], (pitches[0] + 2 * pitches[-1]) / 3)
-    kept, held, until = [], 0, 0
-    for index, (onset, length, pitch, *_) in enumerate(highest.tolist()):
+    kept, held, until, end, holders = [], 0, 0, 0, 0
+    rows = highest[["onset", "length", "pitch", "tracks"]].tolist()
+    for index, (onset, length, pitch, tracks) in enumerate(rows):
+        if onset < end and pitch < held and tracks and holders and not tracks & holders:
+            continue
         if pitch >= upper or (pitch >= middle and (onset >= until or pitch >= held - 5)):
             kept.append(index)
             held, until = pitch, onset + min(max(length, QUARTER), 2 * QUARTER)
+            end, holders = onset + length, tracks
     return highest[kept]
 
 

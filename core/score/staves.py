@@ -7,14 +7,15 @@ from itertools import zip_longest
 import numpy as np
 from numpy.typing import NDArray
 
-from core.music.hands import REACH
+from core.music.hands import FINGERS, REACH
 from core.music.melody import bass_line, top_line
 from core.music.metre import QUARTER, Grid
 from core.music.notes import Notes, places, tops
 
 MIDDLE_C = 60
 SPLITS = np.arange(40, 85)
-"""The lowest pitch of the right hand may be any of these, and may move from beat to beat."""
+"""The lowest pitch of the right hand may be any of these. It moves from beat to beat, and inside
+one only for a chord that could not be played otherwise."""
 MOVE_COSTS = {True: 0.1, False: 1.0}
 """Of moving the split, at a barline and inside a bar."""
 
@@ -37,12 +38,16 @@ def right_hand(notes: Notes, grid: Grid) -> NDArray[np.bool_]:
     costs = np.add.reduceat(
         ledger + 2 * (tune & ~right & (pitches > 52)) + 2 * (bass & right), starts
     )
+    unplayable = np.zeros(costs.shape, bool)
     for hand in (right, ~right):
         highest = np.maximum.reduceat(np.where(hand, pitches, 0), starts)
         lowest = np.minimum.reduceat(np.where(hand, pitches, 128), starts)
-        costs += 8 * (highest - lowest > REACH) + 0.7 * (highest - lowest - 11).clip(0, 3)
+        beyond = (highest - lowest > REACH) | (np.add.reduceat(hand, starts) > FINGERS)
+        costs += 8 * beyond + 0.7 * (highest - lowest - 11).clip(0, 3)
+        unplayable |= beyond
 
     beats, firsts, beat_of = np.unique(grid.beat_at(notes["onset"][starts]), True, True)
+    alone = (costs + 100 * unplayable).argmin(1)
     costs = np.add.reduceat(costs, firsts) + 0.001 * np.abs(SPLITS - MIDDLE_C)
     new_bar = np.diff(grid.bar_at(grid.beats[beats])) > 0
     totals, choices = costs[0], []
@@ -53,7 +58,9 @@ def right_hand(notes: Notes, grid: Grid) -> NDArray[np.bool_]:
     path = [totals.argmin()]
     for came in reversed(choices):
         path.append(came[path[-1]])
-    return notes["pitch"] >= SPLITS[path[::-1]][beat_of][np.cumsum(tops(notes)) - 1]
+    shared, chords = np.array(path[::-1])[beat_of], np.arange(len(starts))
+    chosen = np.where(unplayable[chords, shared] & ~unplayable[chords, alone], alone, shared)
+    return notes["pitch"] >= SPLITS[chosen][np.cumsum(tops(notes)) - 1]
 
 
 def voices(notes: Notes, side: int) -> tuple[list[Strike], list[Strike]]:
