@@ -22,6 +22,7 @@ from core.music.notes import PLAYED, make_notes
 from core.music.quantise import quantised
 from tests.conftest import TINY
 from train.__main__ import main
+from train.average import average
 from train.batches.feed import echoed, feed
 from train.corpus import CORPUS_NAME, read_corpus, write_corpus
 from train.muon import _shared_out, orthogonalised
@@ -102,6 +103,19 @@ def test_training_lowers_the_loss_and_its_weights_compose(corpus, tmp_path, devi
     assert long.held_out_loss["pitch"] < short.held_out_loss["pitch"] - 1
     (take,) = ritornello.compose("sad", bars=2, takes=1, model=str(tmp_path / "60" / WEIGHTS_NAME))
     assert take.piece.bars == 2
+
+
+def test_averaged_weights_lie_halfway_and_keep_the_latest_record(tmp_path):
+    paths = [tmp_path / name for name in ("earlier", "latest", "mean")]
+    for value, path in zip((1, 2), paths, strict=False):
+        model = Studio(TINY)
+        for parameter in model.parameters():
+            torch.nn.init.constant_(parameter, value)
+        save_weights(Weights(model, {}, {"steps": value, "held_out_loss": {"pitch": 1}}), path)
+    average(paths[:2], paths[2])
+    mean = load_weights(paths[2], torch.device("cpu"), Studio)
+    assert all((parameter == 1.5).all() for parameter in mean.model.parameters())
+    assert mean.training == {"steps": 2, "held_out_loss": {}}
 
 
 def test_a_deepened_model_sets_out_with_the_same_losses(corpus, tiny_model):
