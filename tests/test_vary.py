@@ -272,11 +272,14 @@ def test_a_kept_scale_is_not_struck_against_a_held_semitone():
 
 def test_a_mood_changes_the_mode_and_accompanies_a_bare_melody():
     minor_tune = [pitch - (pitch % 12 in (4, 9)) for pitch in files.TUNE]
-    for piece in varied(THEMES["a bare melody"], style="sad", keep="melody"):
+    pieces = varied(THEMES["a bare melody"], style="sad", keep="melody", takes=6)
+    assert np.mean([len(piece.notes) for piece in pieces]) > 2 * len(minor_tune)
+    for piece in pieces:
         on_beats = piece.notes[tops(piece.notes) & (piece.notes["onset"] % 480 == 0)]
         assert on_beats["pitch"].tolist() == minor_tune
         assert str(piece.key) == "C minor"
-        assert len(piece.notes) > 1.5 * len(minor_tune)
+        low = piece.notes["onset"][piece.notes["pitch"] < min(minor_tune) - 12]
+        assert np.isin(piece.grid.barlines[:8], low).all()
 
 
 def test_a_style_that_lies_high_doubles_a_low_melody_unless_it_would_leave_the_keyboard(untrained):
