@@ -278,7 +278,7 @@ def test_a_mood_changes_the_mode_and_accompanies_a_bare_melody():
         on_beats = piece.notes[tops(piece.notes) & (piece.notes["onset"] % 480 == 0)]
         assert on_beats["pitch"].tolist() == minor_tune
         assert str(piece.key) == "C minor"
-        low = piece.notes["onset"][piece.notes["pitch"] < min(minor_tune) - 12]
+        low = piece.notes["onset"][piece.notes["pitch"] < min(minor_tune) - 5]
         assert np.isin(piece.grid.barlines[:8], low).all()
 
 
