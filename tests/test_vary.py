@@ -128,8 +128,10 @@ def test_takes_differ_in_fullness_and_less_so_for_a_light_touch():
     assert light < 0.07 < free
 
 
-@pytest.mark.parametrize("settings", [{}, {"closeness": 0.95}, {"keep": "bass"}], ids=str)
-def test_a_model_that_keeps_copying_is_asked_until_it_does_not(monkeypatch, settings):
+@pytest.mark.parametrize(
+    ("settings", "most"), [({}, 0.8), ({"closeness": 0.95}, 0.9), ({"keep": "bass"}, 0.8)], ids=str
+)
+def test_a_model_that_keeps_copying_is_asked_until_it_does_not(monkeypatch, settings, most):
     def stubborn(repertoire, request, rngs, strays, *rest):
         if strays[0] < 6:
             return [request.passage]
@@ -137,7 +139,7 @@ def test_a_model_that_keeps_copying_is_asked_until_it_does_not(monkeypatch, sett
 
     monkeypatch.setattr("core.generate.answer.write_studio", stubborn)
     (piece,) = varied(takes=1, **settings)
-    assert shared_notes(SONG.piece, piece) < 0.9
+    assert shared_notes(SONG.piece, piece) < most
 
 
 def test_no_take_is_a_copy_even_at_full_closeness():
